@@ -1,0 +1,29 @@
+"""Monocular 360° depth estimation in plain PyTorch.
+
+Public names load on first use, so importing the package does not import torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from depth360.metrics.direct import score
+    from depth360.networks.contextfusion import ContextFusion
+    from depth360.networks.contourlet import ContourletNet
+    from depth360.spectral.contourlet import ContourletTransform
+
+__version__ = "0.1.0"
+__all__ = ["ContextFusion", "ContourletNet", "ContourletTransform", "score"]
+
+_MODULES = {
+    "ContextFusion": "networks.contextfusion",
+    "ContourletNet": "networks.contourlet",
+    "ContourletTransform": "spectral.contourlet",
+    "score": "metrics.direct",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'depth360' has no attribute {name!r}")
+    return getattr(import_module(f"depth360.{_MODULES[name]}"), name)

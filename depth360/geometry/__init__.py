@@ -1,0 +1,1 @@
+"""The sphere and its tangent patches."""

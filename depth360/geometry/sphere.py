@@ -1,0 +1,35 @@
+"""Equirectangular coordinates: row 0 is the zenith, pixel centres lie at half-integers, y points up.
+
+Longitude 0 is the centre of the image and looks along +z; longitude π/2 looks along +x.
+"""
+
+import numpy as np
+
+MAX_HEIGHT = 4096
+
+
+def longitudes(width: int) -> np.ndarray:
+    """The longitude of each column, in radians from −π to π."""
+    return 2 * np.pi * (np.arange(width) + 0.5) / width - np.pi
+
+
+def latitudes(height: int) -> np.ndarray:
+    """The latitude of each row, in radians from π/2 down to −π/2."""
+    return np.pi / 2 - np.pi * (np.arange(height) + 0.5) / height
+
+
+def direction(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
+    """Unit vectors, ...×3, for angles in radians that broadcast together."""
+    x, z = np.cos(latitude) * np.sin(longitude), np.cos(latitude) * np.cos(longitude)
+    return np.stack([x, np.broadcast_to(np.sin(latitude), x.shape), z], -1)
+
+
+def angles(vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Longitude and latitude in radians of ...×3 vectors of any length."""
+    x, y, z = np.moveaxis(vector, -1, 0)
+    return np.arctan2(x, z), np.arctan2(y, np.sqrt(x * x + z * z))
+
+
+def pixel_directions(height: int) -> np.ndarray:
+    """The unit ray through every pixel centre, H×2H×3 in float64."""
+    return direction(longitudes(2 * height), latitudes(height)[:, None])

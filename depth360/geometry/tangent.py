@@ -1,0 +1,87 @@
+"""Cutting panoramas into tangent patches and merging patches back. Both are differentiable and at least float32."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from depth360.geometry import sphere
+from depth360.geometry.patch_layout import PatchLayout
+from depth360.tensors import at_least_float32, cached_table
+
+
+def cut_patches(panorama: Tensor, layout: PatchLayout, size: int) -> Tensor:
+    """Sample B×C×H×2H bilinearly into B×N×C×size×size, across the seam and the poles."""
+    x = at_least_float32(panorama)
+    height = x.shape[-2]
+    over_poles = x[..., :1, :].roll(height, -1), x[..., -1:, :].roll(height, -1)
+    x = torch.cat([over_poles[0], x, over_poles[1]], -2)
+    x = torch.cat([x[..., -1:], x, x[..., :1]], -1)
+    patches = _sample(x, _cut_grid(layout, size, height, x.device, x.dtype))
+    return patches.unflatten(2, (layout.count, size)).transpose(1, 2)
+
+
+def merge_patches(
+    patches: Tensor, layout: PatchLayout, height: int, confidence: Tensor | None = None, feather: bool = False
+) -> Tensor:
+    """Average B×N×C×P×P patches into a B×C×H×2H panorama.
+
+    Only the pairs of a pixel and a patch that sees it are stored and sampled: about two per pixel.
+
+    Args:
+        patches: Values on the grid of :func:`cut_patches`.
+        layout: The layout they were cut with.
+        height: H.
+        confidence: B×N×1×P×P weights; equal weights if absent.
+        feather: Also fade each patch's weight towards its border.
+    """
+    x = at_least_float32(patches)
+    weight = torch.ones_like(x[:, :, :1]) if confidence is None else confidence.to(x.dtype)
+    table = _merge_table(layout, x.shape[-1], height, x.device, x.dtype)
+    # Patches are stacked into one tall image; a repeated edge row keeps rounding from mixing neighbours.
+    stack = torch.cat([x * weight, weight], 2).transpose(1, 2)
+    stack = torch.cat([stack[..., :1, :], stack, stack[..., -1:, :]], -2).flatten(2, 3)
+    samples = _sample(stack, table.grid).squeeze(2)
+    if feather:
+        samples = samples * table.feather
+    sums = samples.new_zeros(*samples.shape[:2], 2 * height * height)
+    sums = sums.scatter_add(2, table.pixel.expand_as(samples), samples).unflatten(2, (height, 2 * height))
+    return sums[:, :-1] / sums[:, -1:].clamp(min=1e-8)
+
+
+def _sample(image: Tensor, grid: Tensor) -> Tensor:
+    return F.grid_sample(image, grid.expand(image.shape[0], -1, -1, -1), padding_mode="border", align_corners=False)
+
+
+@cached_table
+def _cut_grid(layout: PatchLayout, size: int, height: int, device: torch.device, dtype: torch.dtype) -> Tensor:
+    """1×(N·size)×size×2 places in a panorama padded by one pixel all round."""
+    longitude, latitude = sphere.angles(layout.rays(size))
+    x = longitude / np.pi * height / (height + 1)
+    y = -latitude / (np.pi / 2) * height / (height + 2)
+    return torch.from_numpy(np.stack([x, y], -1).reshape(1, -1, size, 2)).to(device, dtype)
+
+
+class _MergeTable(NamedTuple):
+    """One entry for each of the E pairs of a panorama pixel and a patch that sees it."""
+
+    pixel: Tensor  # E flat indices into the panorama
+    grid: Tensor  # 1×1×E×2 places in the stack of padded patches
+    feather: Tensor  # E weights
+
+
+@cached_table
+def _merge_table(layout: PatchLayout, size: int, height: int, device: torch.device, dtype: torch.dtype) -> _MergeTable:
+    pixels, places = zip(*layout.views(height), strict=True)
+    patch = np.repeat(np.arange(layout.count), [len(seen) for seen in pixels])
+    east, north = np.concatenate(places, 1)
+    row = (patch + 0.5) * (size + 2) - north * size / 2
+    grid = np.stack([east, 2 * row / (layout.count * (size + 2)) - 1], -1)
+    feather = (1 - np.abs(east)) * (1 - np.abs(north)) + 1e-3
+    return _MergeTable(
+        torch.from_numpy(np.concatenate(pixels)).to(device),
+        torch.from_numpy(grid[None, None]).to(device, dtype),
+        torch.from_numpy(feather).to(device, dtype),
+    )

@@ -1,0 +1,1 @@
+"""The contourlet transform and its coefficient masks."""
