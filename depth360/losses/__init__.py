@@ -1,0 +1,1 @@
+"""Training losses. Nothing under the invalid mask reaches a loss or a gradient."""

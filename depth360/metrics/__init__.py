@@ -1,0 +1,1 @@
+"""Scores, and the protocols that say how they are taken."""

@@ -1,0 +1,1 @@
+"""Depth networks: float RGB in [0, 1] in, metres along the ray out."""

@@ -1,0 +1,45 @@
+"""What every depth network takes and returns."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from depth360.errors import InputError
+
+INITIAL_DEPTH = 2.0  # metres; where the bias of each depth head starts
+
+
+@dataclass
+class DepthOutput:
+    """A network's result. Subclasses add what their loss and figures need."""
+
+    depth: Tensor  # B×1×H×2H, metres along the ray
+
+    def stages(self) -> dict[str, Tensor]:
+        """Named intermediate depths, shaped like ``depth``, that are scored beside it."""
+        return {}
+
+
+class DepthNetwork(nn.Module):
+    """Maps float RGB in [0, 1], B×3×H×2H, to a :class:`DepthOutput`.
+
+    A submodule named ``encoder`` can be frozen or given its own learning rate in training.
+    """
+
+    def check_height(self, height: int) -> None:
+        """Raise :class:`InputError` if the network cannot take panoramas of this height."""
+
+
+def check_panoramas(rgb: Tensor) -> None:
+    """Refuse anything but a floating-point B×3×H×2H batch."""
+    if rgb.ndim != 4 or rgb.shape[1] != 3 or rgb.shape[3] != 2 * rgb.shape[2] or not rgb.is_floating_point():
+        raise InputError(
+            f"Expected float RGB in [0, 1] of shape B×3×H×2H; got {rgb.dtype} of shape {tuple(rgb.shape)}."
+        )
+
+
+def check_multiple_of_32(name: str, side: int, remedy: str) -> None:
+    """Refuse an encoder input whose side does not halve five times."""
+    if side < 32 or side % 32:
+        below = max(side // 32, 1) * 32
+        raise InputError(f"{name} must be a multiple of 32; got {side}. Set {remedy} to {below} or {below + 32}.")

@@ -1,0 +1,91 @@
+"""The contourlet network's encoder, decoder and coefficient blocks."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from depth360.networks.base import INITIAL_DEPTH
+from depth360.networks.layers import PanoramaConv, panorama_conv, upsampled_conv
+from depth360.spectral.contourlet import ContourletTransform
+from depth360.tensors import at_least_float32, no_autocast
+
+HEAD_CHANNELS = 128
+
+
+class SpatialSpectralFusion(nn.Conv2d):
+    """SSFM: mixes the magnitude of the image's band-pass into an encoder feature.
+
+    It starts as the identity on the feature, which leaves a pretrained encoder intact.
+    """
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels + 1, channels, 1)
+        assert self.bias is not None
+        nn.init.dirac_(self.weight)
+        nn.init.zeros_(self.bias)
+
+    def fuse(self, feature: Tensor, band: Tensor) -> Tensor:
+        """Edit a B×C×h×w feature with a B×1×2h×2w band-pass."""
+        cue = F.interpolate(band, feature.shape[-2:], mode="bilinear", align_corners=True).abs()
+        # The cue's share is added apart, since C+1 channels would need a copy and miss the fast kernels.
+        mixed = F.conv2d(feature, self.weight[:, :-1], self.bias)
+        return F.leaky_relu(torch.addcmul(mixed, cue.to(mixed.dtype), self.weight[:, -1].to(mixed.dtype)), 0.01)
+
+
+class SelfAttention(nn.Module):
+    """MHSA over all positions of B×C×h×w, with a residual and unit length per pixel afterwards."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.qkv = nn.Linear(channels, 3 * channels, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        tokens = x.flatten(2).mT
+        q, k, v = self.qkv(tokens).unflatten(-1, (3, -1, HEAD_CHANNELS)).permute(2, 0, 3, 1, 4)
+        attended = F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
+        return F.normalize(tokens + attended, dim=-1).mT.unflatten(2, x.shape[2:])
+
+
+class Up(nn.Module):
+    """Nearest ×2, concatenation with a skip, one 3×3 convolution and LeakyReLU, without building either copy."""
+
+    def __init__(self, inputs: int, skip: int, outputs: int) -> None:
+        super().__init__()
+        self.conv = PanoramaConv(inputs + skip, outputs)
+
+    def forward(self, x: Tensor, skip: Tensor | None) -> Tensor:
+        if skip is None:
+            return F.leaky_relu(upsampled_conv(x, self.conv.weight, self.conv.bias), 0.2)
+        for_x, for_skip = self.conv.weight.split([x.shape[1], skip.shape[1]], 1)
+        return F.leaky_relu(upsampled_conv(x, for_x, self.conv.bias) + panorama_conv(skip, for_skip), 0.2)
+
+
+class CoefficientGenerator(nn.Module):
+    """CGM: predicts the contourlet coefficients of depth from the decoder, and inverts them level by level."""
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.low = PanoramaConv(widths[0], 1)
+        assert self.low.bias is not None
+        nn.init.constant_(self.low.bias, INITIAL_DEPTH)
+        self.wide = nn.ModuleList(PanoramaConv(width, 4, stride=(2, 1)) for width in widths)
+        self.tall = nn.ModuleList(PanoramaConv(width, 4, stride=(1, 2)) for width in widths)
+
+    def forward(
+        self, decoded: Sequence[Tensor], masks: Sequence[Sequence[Tensor]], transform: ContourletTransform
+    ) -> list[Tensor]:
+        """Rebuild depth from decoder features at strides 16 to 2 and the masks of levels 0 to 3 (or none).
+
+        Returns:
+            R0 to R4, where R_l is B×1×H/2^l×W/2^l and holds 2^l times the depth in metres.
+        """
+        with no_autocast(decoded[0]):
+            scales = [16 * self.low(at_least_float32(decoded[0]))]
+        for level, feature, wide, tall in zip((3, 2, 1, 0), decoded, self.wide, self.tall, strict=True):
+            subbands = [*(wide(feature) * 2**level).split(1, 1), *(tall(feature) * 2**level).split(1, 1)]
+            if masks:
+                subbands = [subband * mask for subband, mask in zip(subbands, masks[level], strict=True)]
+            scales.insert(0, transform.inverse(scales[0], subbands))
+        return scales
