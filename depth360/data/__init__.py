@@ -1,0 +1,1 @@
+"""Panorama sources, their cache, and augmentation."""

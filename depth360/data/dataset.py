@@ -1,0 +1,56 @@
+"""Cached panoramas as a PyTorch dataset."""
+
+from collections.abc import Iterator
+from typing import Any, TypedDict
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset, DistributedSampler
+
+from depth360.data.augment import Augmentation
+from depth360.data.cache import CachedSplit
+
+
+class Batch(TypedDict):
+    rgb: Tensor  # B×3×H×2H float in [0, 1]
+    depth: Tensor  # B×1×H×2H metres along the ray
+    mask: Tensor  # B×1×H×2H, true where the depth was measured
+    index: Tensor  # B positions in the split
+
+
+class PanoramaDataset(Dataset[dict[str, Any]]):
+    """Yields compact samples, which :func:`expand_batch` turns into a :class:`Batch` once they are on the device.
+
+    An ``(epoch, index)`` key is augmented, by draws that depend on the seed and the key alone. So no two samples
+    repeat a draw, and workers, processes and restarts change nothing. A plain index is not augmented.
+    """
+
+    def __init__(self, split: CachedSplit, augmentation: Augmentation | None = None, seed: int = 0) -> None:
+        self.split, self.augmentation, self.seed = split, augmentation, seed
+
+    def __len__(self) -> int:
+        return len(self.split)
+
+    def __getitem__(self, key: int | tuple[int, int]) -> dict[str, Any]:
+        index = key[1] if isinstance(key, tuple) else key
+        rgb, depth = self.split[index]
+        if isinstance(key, tuple) and self.augmentation:
+            rgb, depth = self.augmentation(rgb, depth, np.random.default_rng([self.seed, *key]))
+        else:
+            rgb, depth = rgb.copy(), depth.copy()
+        return {"rgb": torch.from_numpy(rgb), "depth": torch.from_numpy(depth), "index": index}
+
+
+def expand_batch(samples: dict[str, Tensor]) -> Batch:
+    """Convert collated B×H×2H×3 uint8 colour and B×H×2H depth. The colour stays channels-last in memory."""
+    depth = samples["depth"].unsqueeze(1)
+    return Batch(rgb=samples["rgb"].permute(0, 3, 1, 2) / 255, depth=depth, mask=depth > 0, index=samples["index"])
+
+
+class EpochSampler(DistributedSampler[tuple[int, int]]):
+    """One process's share of a shuffled epoch, as ``(epoch, index)`` keys."""
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        indices: Iterator[Any] = super().__iter__()
+        return ((self.epoch, index) for index in indices)

@@ -1,0 +1,80 @@
+"""Exact ray casting of a scene onto an equirectangular grid.
+
+Every solid is upright, so a ray is inside its outline over a stretch that depends on the column alone, and between
+its top and bottom over a stretch that depends on the row alone. A pixel only intersects the two. Stretches are
+measured along the floor.
+"""
+
+import numpy as np
+
+from depth360.data.rooms.scene import Scene, Shape, Vector
+from depth360.geometry import sphere
+
+
+def cast(scene: Scene, origin: Vector, heading: float, height: int) -> tuple[np.ndarray, np.ndarray]:
+    """Cast a ray through every pixel centre. Solids that contain ``origin`` are not seen.
+
+    Returns:
+        H×2H float32 metres along the ray (infinite on a miss), and the H×2H indices of the solids hit.
+    """
+    shape, half, yaw = (scene.columns[name] for name in ("shape", "half", "yaw"))
+    latitude = sphere.latitudes(height)
+    # In each solid's own frame, scaled so that it fills [−1, 1]³.
+    start = to_local(np.array(origin) - scene.columns["centre"], yaw) / half
+    x, y, z = start.T[:, :, None]
+    longitude = sphere.longitudes(2 * height) + heading
+    cos, sin = np.cos(yaw)[:, None], np.sin(yaw)[:, None]
+    dx = (np.sin(longitude) * cos - np.cos(longitude) * sin) / half[:, :1]
+    dz = (np.cos(longitude) * cos + np.sin(longitude) * sin) / half[:, 2:]
+    dy = np.tan(latitude) / half[:, 1:2]
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        (x_in, x_out), (z_in, z_out), (row_in, row_out) = _slab(x, dx), _slab(z, dz), _slab(y, dy)
+        column_in, column_out = np.maximum(x_in, z_in), np.minimum(x_out, z_out)
+        a, b, c = dx * dx + dz * dz, x * dx + z * dz, x * x + z * z - 1
+        curved, ellipsoid = shape != Shape.BOX, shape == Shape.ELLIPSOID
+        column_in[curved], column_out[curved] = _roots(a[curved], b[curved], c[curved])
+
+        columns = column_out > np.maximum(column_in, 0)
+        nearest = np.min(column_in, 1, where=columns, initial=np.inf)[:, None]
+        farthest = np.max(column_out, 1, where=columns, initial=0)[:, None]
+        rows = (row_out > np.maximum(nearest, 0)) & (row_in < farthest)
+        first_row, last_row = rows.argmax(1), height - rows[:, ::-1].argmax(1)
+        owners, edges = np.nonzero(np.diff(columns & rows.any(1, keepdims=True), prepend=False, append=False))
+
+        reach = np.full((height, 2 * height), np.inf, np.float32)
+        hit = np.zeros(reach.shape, np.int32)
+        row_in, row_out, column_in, column_out = (
+            t.astype(np.float32) for t in (row_in, row_out, column_in, column_out)
+        )
+        for k, left, right in zip(owners[::2].tolist(), edges[::2].tolist(), edges[1::2].tolist(), strict=True):
+            i, j = slice(first_row[k], last_row[k]), slice(left, right)
+            if ellipsoid[k]:
+                slope = dy[k, i, None]
+                enter, leave = _roots(a[k, j] + slope * slope, b[k, j] + y[k] * slope, c[k] + y[k] * y[k])
+            else:
+                enter = np.maximum(row_in[k, i, None], column_in[k, j])
+                leave = np.minimum(row_out[k, i, None], column_out[k, j])
+            closer = (enter < np.minimum(leave, reach[i, j])) & (enter > 0)
+            np.copyto(reach[i, j], enter, where=closer, casting="same_kind")
+            np.copyto(hit[i, j], k, where=closer)
+    return reach / np.cos(latitude).astype(np.float32)[:, None], hit
+
+
+def to_local(vector: np.ndarray, yaw: np.ndarray) -> np.ndarray:
+    """Express ...×3 world vectors in frames turned by ``yaw``."""
+    x, y, z = np.moveaxis(vector, -1, 0)
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    return np.stack([x * cos - z * sin, y, x * sin + z * cos], -1)
+
+
+def _slab(start: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where ``start + s·step`` enters and leaves [−1, 1]."""
+    low, high = (-1 - start) / step, (1 - start) / step
+    return np.minimum(low, high), np.maximum(low, high)
+
+
+def _roots(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The roots of ``a·s² + 2b·s + c`` in order, NaN if it has none."""
+    root = np.sqrt(b * b - a * c)
+    return (-b - root) / a, (-b + root) / a

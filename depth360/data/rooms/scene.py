@@ -1,0 +1,146 @@
+"""What a scene is made of. Lengths are metres, y is height above the floor, and yaw turns +z towards +x."""
+
+import math
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+Vector = tuple[float, float, float]
+Span = tuple[float, float]
+
+
+class Shape(IntEnum):
+    BOX = 0
+    CYLINDER = 1  # upright
+    ELLIPSOID = 2
+
+
+class Pattern(IntEnum):
+    MOTTLED = 0
+    PLANKS = 1
+    TILES = 2
+    BRICKS = 3
+    STRIPES = 4
+    BLOTCHES = 5
+    BOOKS = 6
+    OUTDOORS = 7
+
+
+class Material(NamedTuple):
+    """Two linear RGB colours, mixed by a pattern that repeats every ``size`` metres. ``glow`` is emitted light."""
+
+    color: Vector
+    accent: Vector
+    pattern: Pattern = Pattern.MOTTLED
+    size: float = 0.5
+    glow: float = 0.0
+
+
+class Pose(NamedTuple):
+    """A place on the floor and a heading."""
+
+    x: float
+    z: float
+    yaw: float
+
+    def apply(self, point: Vector) -> Vector:
+        x, y, z = point
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        return self.x + x * cos + z * sin, y, self.z - x * sin + z * cos
+
+    def moved(self, x: float, z: float, yaw: float = 0.0) -> "Pose":
+        """The pose that lies at (x, z, yaw) in this one's frame."""
+        world = self.apply((x, 0, z))
+        return Pose(world[0], world[2], self.yaw + yaw)
+
+
+class Bounds(NamedTuple):
+    """An axis-aligned box."""
+
+    x: Span
+    y: Span
+    z: Span
+
+    def at(self, pose: Pose) -> "Bounds":
+        """The bounds of this box once it stands at ``pose``."""
+        xs, _, zs = zip(*(pose.apply((x, 0, z)) for x in self.x for z in self.z), strict=True)
+        return Bounds((min(xs), max(xs)), self.y, (min(zs), max(zs)))
+
+    def overlaps(self, other: "Bounds") -> bool:
+        return all(a[0] < b[1] and b[0] < a[1] for a, b in zip(self, other, strict=True))
+
+    def holds(self, other: "Bounds") -> bool:
+        return all(a[0] <= b[0] and b[1] <= a[1] for a, b in zip(self, other, strict=True))
+
+
+class Solid(NamedTuple):
+    shape: Shape
+    centre: Vector
+    half: Vector  # half its size along its own axes
+    yaw: float
+    material: Material
+
+
+@dataclass
+class Piece:
+    """Solids that move together."""
+
+    solids: list[Solid] = field(default_factory=list)
+
+    def box(self, x: Span, y: Span, z: Span, material: Material, shape: Shape = Shape.BOX) -> None:
+        """Add a solid that fills the given spans."""
+        centre = (x[0] + x[1]) / 2, (y[0] + y[1]) / 2, (z[0] + z[1]) / 2
+        half = abs(x[1] - x[0]) / 2, abs(y[1] - y[0]) / 2, abs(z[1] - z[0]) / 2
+        if min(half) > 0:
+            self.solids.append(Solid(shape, centre, half, 0.0, material))
+
+    def post(
+        self, x: float, z: float, radius: float, y: Span, material: Material, shape: Shape = Shape.CYLINDER
+    ) -> None:
+        """Add a solid of the given radius around an upright axis."""
+        self.box((x - radius, x + radius), y, (z - radius, z + radius), material, shape)
+
+    def add(self, piece: "Piece", pose: Pose) -> None:
+        self.solids += [
+            Solid(s.shape, pose.apply(s.centre), s.half, s.yaw + pose.yaw, s.material) for s in piece.solids
+        ]
+
+    def bounds(self) -> Bounds:
+        centre, half, yaw = (np.array([getattr(s, name) for s in self.solids]) for name in ("centre", "half", "yaw"))
+        cos, sin = np.abs(np.cos(yaw)), np.abs(np.sin(yaw))
+        reach = np.stack([half[:, 0] * cos + half[:, 2] * sin, half[:, 1], half[:, 0] * sin + half[:, 2] * cos], 1)
+        return Bounds(*zip((centre - reach).min(0).tolist(), (centre + reach).max(0).tolist(), strict=True))
+
+
+class Light(NamedTuple):
+    position: Vector
+    color: Vector  # linear RGB, scaled by its power
+
+
+class Lighting(NamedTuple):
+    """One room's light."""
+
+    room: Bounds
+    ambient: Vector
+    lights: list[Light]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A closed house and a level camera in it."""
+
+    solids: list[Solid]
+    lighting: list[Lighting]
+    camera: Vector
+    heading: float  # the yaw of the panorama's centre column
+    exposure: float  # the linear brightness that the picture's median is brought to
+
+    @cached_property
+    def columns(self) -> dict[str, np.ndarray]:
+        """Every field of the solids and of their materials, as an array with a row per solid."""
+        *geometry, materials = zip(*self.solids, strict=True)
+        values = [*geometry, *zip(*materials, strict=True)]
+        return dict(zip(Solid._fields[:-1] + Material._fields, map(np.array, values), strict=True))

@@ -1,0 +1,37 @@
+"""What a dataset must provide to be cached, trained on and scored."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+Split = Literal["train", "val", "test"]
+
+
+class Panorama(NamedTuple):
+    rgb: np.ndarray  # H×2H×3 uint8
+    depth: np.ndarray  # H×2H float32, metres along the ray, 0 where there is no measurement
+    digest: str  # identifies the content, whatever the machine, the path or the height
+
+
+class Source(ABC):
+    """One split of a dataset.
+
+    Attributes:
+        key: Names the cache; sources with the same key share one.
+        ids: A unique name for each panorama, in a fixed order.
+        unpaired: For each sample left out because it lacks a file, its id and a message naming that file.
+    """
+
+    key: str
+    ids: Sequence[str]
+    unpaired: Sequence[tuple[str, str]] = ()
+
+    @abstractmethod
+    def read(self, index: int, height: int) -> Panorama:
+        """Make one panorama at ``height``, or raise :class:`InputError` naming the file at fault."""
+
+    @abstractmethod
+    def stamp(self, index: int) -> str:
+        """Cheap text that is unique within ``key`` and changes whenever :meth:`read` would return something else."""
