@@ -1,0 +1,71 @@
+"""Saving best.ckpt and last.ckpt."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.plugins.io import TorchCheckpointIO
+
+from depth360.errors import InputError
+from depth360.experiments import checkpoint as checkpoints
+from depth360.experiments.config import Config
+from depth360.experiments.run import RunFolder
+from depth360.experiments.storage import replacing
+
+MONITOR = "val/absrel"
+
+
+class RunCheckpoints(Checkpoint):
+    """Keeps the weights with the lowest validation AbsRel, and the whole state at the end of every epoch.
+
+    Lightning's ModelCheckpoint forgets its best score when a run folder is moved, and then replaces a better
+    checkpoint with a worse one.
+    """
+
+    def __init__(self, run: RunFolder) -> None:
+        self.run = run
+        self.best: dict[str, float] = {}  # the monitored score, epoch and step of best.ckpt
+
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not trainer.sanity_checking and (score := trainer.callback_metrics[MONITOR].item()) < self.best.get(
+            MONITOR, math.inf
+        ):
+            self.best = {MONITOR: score, "epoch": trainer.current_epoch, "step": trainer.global_step}
+            self._save(trainer, pl_module, self.run.best, weights_only=True)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._save(trainer, pl_module, self.run.last, weights_only=False)
+
+    def _save(self, trainer: Trainer, module: LightningModule, path: Path, weights_only: bool) -> None:
+        # The last update before a save can spoil the weights without any loss having shown it.
+        if not torch.stack([parameter.sum() for parameter in module.parameters()]).isfinite().all():
+            raise InputError(
+                f"The weights became NaN or infinite in epoch {trainer.current_epoch}, and were not saved. Try a "
+                "lower model.lr, or trainer.gradient_clip_val."
+            )
+        trainer.save_checkpoint(path, weights_only)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"best": self.best}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.best = state_dict["best"]
+
+
+class RunCheckpointIO(TorchCheckpointIO):
+    """Writes checkpoints atomically, each with its format version and config, and reads them without running code."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.config = config
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        record = {"format_version": checkpoints.FORMAT_VERSION, "config": self.config}
+        with replacing(Path(path)) as file:
+            torch.save(checkpoint | {checkpoints.KEY: record}, file)
+
+    def load_checkpoint(self, path: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        return checkpoints.read_checkpoint(Path(path))

@@ -1,0 +1,72 @@
+"""Logging the training loss, and stopping when it is not finite."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from lightning import Callback, LightningModule, Trainer
+from torch import Tensor
+
+from depth360.data.dataset import Batch
+from depth360.errors import InputError
+
+
+class LossMonitor(Callback):
+    """Logs each loss term's mean over all processes and the steps since the last entry.
+
+    Sums, and the first batch with a non-finite term, are kept on the device, so a step never waits for the host.
+    They are read every ``log_every_n_steps``, before validation and at the end of an epoch: before any save.
+    """
+
+    def __init__(self) -> None:
+        self.loss: float | None = None  # the latest mean, for the progress bar
+        self._names: list[str] = []
+        self._sums: Tensor | None = None
+        self._steps = 0
+        self._first_fault = torch.zeros(0)  # a flag per term, then the batch's indices padded with −1
+
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Batch, batch_idx: int
+    ) -> None:
+        self._names = list(outputs["terms"])
+        terms = torch.stack([term.float() for term in outputs["terms"].values()])
+        padding = trainer.datamodule.batch_size - len(batch["index"])  # type: ignore[attr-defined]
+        fault = torch.cat([~terms.isfinite(), F.pad(batch["index"], (0, padding), value=-1)])
+        if self._sums is None:
+            self._sums, self._first_fault = terms, fault
+        else:
+            self._first_fault = fault.where(self._sums.isfinite().all(), self._first_fault)
+            self._sums = self._sums + terms
+        self._steps += 1
+        if self._steps >= max(trainer.log_every_n_steps, 1) * trainer.accumulate_grad_batches:  # type: ignore[attr-defined]
+            self._report(trainer)
+
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._report(trainer)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._report(trainer)
+
+    def _report(self, trainer: Trainer) -> None:
+        if self._sums is None:
+            return
+        means = trainer.strategy.all_gather(self._sums / self._steps).view(-1, len(self._names)).mean(0)
+        self._sums, self._steps = None, 0
+        if not means.isfinite().all():
+            raise self._fault(trainer)
+        values = {f"train/{name}": mean for name, mean in zip(self._names, means.tolist(), strict=True)}
+        self.loss = sum(values.values())
+        values |= {"train/loss": self.loss, "train/lr": trainer.optimizers[0].param_groups[0]["lr"]}
+        for logger in trainer.loggers:
+            logger.log_metrics(values | {"epoch": trainer.current_epoch}, trainer.global_step)
+
+    def _fault(self, trainer: Trainer) -> InputError:
+        faults = trainer.strategy.all_gather(self._first_fault).view(trainer.world_size, -1)
+        flags, indices = faults[:, : len(self._names)].bool(), faults[:, len(self._names) :]
+        terms = [name for name, bad in zip(self._names, flags.any(0).tolist(), strict=True) if bad]
+        ids = trainer.datamodule.splits["train"].ids  # type: ignore[attr-defined]
+        samples = [ids[index] for index in indices[flags.any(1)].flatten().tolist() if index >= 0]
+        return InputError(
+            f"The loss ({', '.join(terms)}) became NaN or infinite in epoch {trainer.current_epoch}, on the samples "
+            f"{', '.join(samples)}. Nothing was saved since. Try a lower model.lr, or trainer.gradient_clip_val."
+        )

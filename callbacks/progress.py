@@ -1,0 +1,31 @@
+"""Progress bars, and a line for each validation."""
+
+import sys
+from typing import Any
+
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import TQDMProgressBar
+from lightning.pytorch.callbacks.progress.tqdm_progress import Tqdm
+
+from callbacks.loss_monitor import LossMonitor
+
+
+class Progress(TQDMProgressBar):
+    """Shows the recent mean loss. Into a log file it redraws rarely."""
+
+    def __init__(self, monitor: LossMonitor | None = None) -> None:
+        super().__init__(refresh_rate=1 if sys.stdout.isatty() else 50)
+        self.monitor = monitor
+
+    def get_metrics(self, trainer: Trainer, pl_module: LightningModule) -> dict[str, Any]:
+        return {"loss": self.monitor.loss} if self.monitor and self.monitor.loss is not None else {}
+
+    def init_validation_tqdm(self) -> Tqdm:
+        nested = self.trainer.state.fn == "fit" and not sys.stdout.isatty()
+        return Tqdm(disable=True) if nested else super().init_validation_tqdm()
+
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        super().on_validation_end(trainer, pl_module)
+        if trainer.state.fn == "fit" and not trainer.sanity_checking:
+            absrel, rmse, d1 = (trainer.callback_metrics[f"val/{key}"] for key in ("absrel", "rmse", "d1"))
+            self.print(f"Epoch {trainer.current_epoch}: validation AbsRel {absrel:.4f}, RMSE {rmse:.4f} m, δ1 {d1:.4f}")

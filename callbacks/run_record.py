@@ -1,0 +1,53 @@
+"""The run folder's metrics.csv."""
+
+import csv
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from lightning.pytorch.loggers import Logger
+from lightning.pytorch.utilities import rank_zero_only
+
+from depth360.errors import InputError
+from depth360.experiments.run import RunFolder
+from depth360.experiments.storage import write_text
+
+_COLUMNS = ("epoch", "step", "wall_time", "name", "value")
+
+
+class RunLogger(Logger):
+    """Appends every logged value to metrics.csv, one per row. Wall time counts seconds of training across resumes."""
+
+    def __init__(self, run: RunFolder) -> None:
+        super().__init__()
+        self.run, self._origin, self._epoch = run, time.monotonic(), 0
+
+    @property
+    def name(self) -> str:
+        return self.run.path.name
+
+    @property
+    def version(self) -> str:
+        return ""
+
+    @rank_zero_only
+    def start(self, step: int) -> None:
+        """Start the clock, and drop what was logged after ``step``, since that work is about to be done again."""
+        lines = self.run.log_file.read_text("utf-8").split("\n")[1:-1] if step and self.run.log_file.exists() else []
+        kept = [line for line in lines if int(line.split(",")[1]) <= step]
+        write_text(self.run.log_file, "".join(f"{line}\n" for line in [",".join(_COLUMNS), *kept]))
+        self._origin = time.monotonic() - (float(kept[-1].split(",")[2]) if kept else 0)
+
+    @rank_zero_only
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        self._epoch = int(metrics.get("epoch", self._epoch))
+        when = self._epoch, int(step or 0), f"{time.monotonic() - self._origin:.2f}"
+        try:
+            with self.run.log_file.open("a", encoding="utf-8", newline="") as file:
+                rows = [(*when, name, f"{value:.7g}") for name, value in metrics.items() if name != "epoch"]
+                csv.writer(file, lineterminator="\n").writerows(rows)
+        except OSError as error:
+            raise InputError(f"Cannot write {self.run.log_file}: {error.strerror}. Mend that and run again.") from error
+
+    def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
+        """config.yaml holds them."""

@@ -1,0 +1,52 @@
+"""depth360's command line. A command's module is imported only when it runs, so help is instant."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from depth360 import __version__
+from depth360.errors import InputError
+
+# name: (summary, module, class). The class takes the remaining arguments, and has a run method.
+COMMANDS = {
+    "fit": ("Train a network, or continue a run", "lightning_modules.commands.fit", "Fit"),
+    "validate": ("Score a checkpoint on the validation split", "lightning_modules.commands.evaluate", "Validate"),
+    "test": ("Score a checkpoint on the test split", "lightning_modules.commands.evaluate", "Test"),
+}
+# Libraries that would otherwise call home.
+_QUIET = {"NO_ALBUMENTATIONS_UPDATE": "1", "WANDB_ERROR_REPORTING": "false", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
+
+def usage() -> str:
+    commands = "".join(f"  {name:10}{summary}\n" for name, (summary, _, _) in COMMANDS.items())
+    return (
+        f"usage: depth360 COMMAND [options]\n\nMonocular 360° depth estimation.\n\ncommands:\n{commands}\n"
+        "Start with:  depth360 fit --config configs/quickstart.yaml\nFor options: depth360 COMMAND --help"
+    )
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run one command and return its exit status: 2 for a mistake that the user can mend."""
+    name, *options = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if name in ("-h", "--help", "--version"):
+        print(__version__ if name == "--version" else usage())
+        return 0
+    for variable, value in _QUIET.items():
+        os.environ.setdefault(variable, value)
+    sys.path.append(str(Path.cwd()))  # so that a class_path finds the user's own modules
+    try:
+        if name not in COMMANDS:
+            raise InputError(f"There is no command {name!r}. Choose one of {', '.join(COMMANDS)}.")
+        _, module, command = COMMANDS[name]
+        getattr(import_module(module), command)(options).run()
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

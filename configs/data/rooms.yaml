@@ -1,0 +1,8 @@
+# Generated rooms with exact depth. They are rendered on first use; nothing is downloaded.
+data:
+  class_path: datamodules.RoomsDataModule
+  init_args:
+    height: 256
+    train_size: 2000
+    val_size: 100
+    test_size: 200

@@ -1,0 +1,14 @@
+# The Neural Contourlet Network as its authors released it, with the paper's optimiser.
+model:
+  class_path: lightning_modules.ContourletModule
+  init_args:
+    network:
+      class_path: depth360.ContourletNet
+      init_args:
+        encoder: resnet50.a1_in1k
+        mask: peak
+        fusion: attention
+    loss:
+      class_path: depth360.losses.contourlet.ContourletLoss
+    lr: 1.0e-4
+    schedule: constant

@@ -1,0 +1,25 @@
+# A small ContextFusion on generated rooms: a few minutes on two CPU cores.
+model:
+  class_path: lightning_modules.ContextFusionModule
+  init_args:
+    network:
+      class_path: depth360.ContextFusion
+      init_args:
+        encoder: resnet18.a1_in1k
+        patch_size: 32
+        transformer_blocks: 2
+    loss:
+      class_path: depth360.losses.contextfusion.ContextFusionLoss
+    lr: 5.0e-4
+    schedule: cosine
+data:
+  class_path: datamodules.RoomsDataModule
+  init_args:
+    height: 64
+    batch_size: 4
+    train_size: 800
+    val_size: 40
+    test_size: 100
+trainer:
+  max_epochs: 2
+  devices: 1

@@ -1,0 +1,132 @@
+"""Loaders and samplers for any source of panoramas."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning import LightningDataModule
+from torch.utils.data import DataLoader, DistributedSampler, Sampler
+
+from depth360.data.augment import Augmentation
+from depth360.data.cache import CachedSplit, available_cpus, prepare, single_threaded
+from depth360.data.dataset import Batch, EpochSampler, PanoramaDataset, expand_batch
+from depth360.data.source import Source, Split
+from depth360.errors import InputError
+from depth360.geometry.sphere import MAX_HEIGHT
+
+_SPLITS: dict[str, tuple[Split, ...]] = {"fit": ("train", "val"), "validate": ("val",), "test": ("test",)}
+
+
+class PanoramaDataModule(LightningDataModule):
+    """Serves a dataset from a cache at the working height. A subclass supplies :meth:`source`.
+
+    Args:
+        height: Panoramas are resized to height × 2·height.
+        batch_size: Panoramas per batch on each device.
+        num_workers: Loader processes per device. By default up to 8, leaving two cores for training.
+        augmentation: Random changes to training panoramas.
+        cache_dir: Where to keep the cache. By default $DEPTH360_CACHE, or the user's cache folder.
+    """
+
+    generated = False  # whether results are labelled as being on generated scenes
+
+    def __init__(
+        self,
+        height: int = 256,
+        batch_size: int = 4,
+        num_workers: int | None = None,
+        augmentation: Augmentation = Augmentation(),  # noqa: B008 (it is immutable)
+        cache_dir: Path | None = None,
+    ) -> None:
+        super().__init__()
+        if not 8 <= height <= MAX_HEIGHT:
+            raise InputError(f"data.height is {height}; choose from 8 to {MAX_HEIGHT}.")
+        if batch_size < 1 or (num_workers or 0) < 0:
+            raise InputError("data.batch_size must be 1 or more, and data.num_workers 0 or more.")
+        self.height, self.batch_size, self.num_workers = height, batch_size, num_workers
+        self.augmentation, self.cache_dir = augmentation, cache_dir
+        self.splits: dict[Split, CachedSplit] = {}
+
+    @property
+    def name(self) -> str:
+        """What results call the dataset."""
+        return type(self).__name__.removesuffix("DataModule").lower()
+
+    def source(self, split: Split) -> Source:
+        """The panoramas of one split. It is asked only for the splits that a command uses."""
+        raise NotImplementedError
+
+    def setup(self, stage: str) -> None:
+        wanted = _SPLITS[stage]
+        if stage == "fit" and self.trainer and not self.trainer.limit_val_batches:
+            wanted = ("train",)
+        self.load(*wanted)
+
+    def load(self, *splits: Split) -> None:
+        """Prepare the cache of each split, and refuse to go on if any file is at fault."""
+        sources = {split: self.source(split) for split in splits if split not in self.splits}
+        loaded = {s: prepare(source, self.height, self.cache_dir, f"{self.name} {s}") for s, source in sources.items()}
+        if faults := [message for cached in loaded.values() for _, message in cached.faults]:
+            raise InputError(f"{len(faults)} samples of {self.name} cannot be used:\n" + "\n".join(faults))
+        for split, cached in loaded.items():
+            if not cached:
+                raise InputError(f"The {split} split of {self.name} is empty. Give it at least one panorama.")
+            if not any(entry.valid for entry in cached.entries):
+                raise InputError(f"The {split} split of {self.name} has no valid depth. Check its unit and files.")
+        self.splits |= loaded
+
+    def describe(self, split: Split) -> dict[str, Any]:
+        """What a result records about the data."""
+        cached = self.splits[split]
+        return {
+            "name": self.name,
+            "generated": self.generated,
+            "split": split,
+            "height": self.height,
+            "panoramas": len(cached),
+            "fingerprint": cached.fingerprint(),
+        }
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        seed = int(os.environ.get("PL_GLOBAL_SEED", 0))
+        dataset = PanoramaDataset(self.splits["train"], self.augmentation, seed)
+        # Adding the epoch to a small seed, as the sampler does, would give seeds 0 and 1 the same orders.
+        sampler = EpochSampler(dataset, *self._world(), seed=seed << 20)
+        if self.trainer:
+            # On resuming, workers start before Lightning sets the epoch, and current_epoch is still one behind.
+            sampler.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)
+        return self._loader(dataset, sampler)
+
+    def val_dataloader(self) -> DataLoader[Any] | list[Any]:
+        return self.ordered_loader("val") if "val" in self.splits else []
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        return self.ordered_loader("test")
+
+    def ordered_loader(self, split: Split, sharded: bool = True) -> DataLoader[Any]:
+        """A split without augmentation. Shards are padded with repeats, which the metrics drop."""
+        dataset = PanoramaDataset(self.splits[split])
+        return self._loader(
+            dataset, DistributedSampler(dataset, *(self._world() if sharded else (1, 0)), shuffle=False)
+        )
+
+    def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Batch:
+        return expand_batch(batch)
+
+    def _world(self) -> tuple[int, int]:
+        return (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
+
+    def _loader(self, dataset: PanoramaDataset, sampler: Sampler[Any]) -> DataLoader[Any]:
+        devices = self.trainer.num_devices if self.trainer else 1
+        workers = min(max(available_cpus() // devices - 2, 0), 8) if self.num_workers is None else self.num_workers
+        return DataLoader(
+            dataset,
+            self.batch_size,
+            sampler=sampler,
+            num_workers=workers,
+            persistent_workers=workers > 0,
+            pin_memory=self.trainer is not None and self.trainer.strategy.root_device.type == "cuda",
+            worker_init_fn=single_threaded,
+            generator=torch.Generator(),  # so that starting a loader draws nothing from the training's random numbers
+        )

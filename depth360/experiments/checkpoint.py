@@ -1,0 +1,88 @@
+"""Reading checkpoints without running anything that they hold or name."""
+
+import re
+from collections.abc import Collection
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from depth360.errors import InputError
+from depth360.experiments.config import Config
+
+FORMAT_VERSION = 1
+KEY = "depth360"  # the checkpoint's entry for {"format_version", "config", ...}
+
+_OWN_CLASS = re.compile(r"(depth360|lightning_modules|datamodules)(\.[a-z]\w*)*\.[A-Z]\w*")
+_CLASS_ARGUMENTS = ("network", "loss")  # the parser would take a bare string here as a class or a file to load
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    """Load tensors and plain values from a checkpoint of this project."""
+    if not path.is_file():
+        raise InputError(f"There is no checkpoint {path}. A run keeps its own in checkpoints/best.ckpt.")
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+    except Exception as error:  # the zip reader and the restricted unpickler raise many kinds
+        raise InputError(
+            f"{path} is damaged, or holds more than tensors and plain values. Use a checkpoint that fit wrote."
+        ) from error
+    record = checkpoint.get(KEY) if isinstance(checkpoint, dict) else None
+    if not isinstance(record, dict) or not isinstance(record.get("format_version"), int):
+        raise InputError(f"{path} is not a depth360 checkpoint. Use one that fit wrote.")
+    if record["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{path} has format {record['format_version']}, from a newer release. Upgrade depth360.")
+    return checkpoint
+
+
+def trusted_section(checkpoint: dict[str, Any], section: str, path: Path, named: Collection[str] = ()) -> Config:
+    """The ``model`` or ``data`` section of a checkpoint's config, once it is known to build nothing foreign.
+
+    Args:
+        checkpoint: From :func:`read_checkpoint`.
+        section: Which section.
+        path: The checkpoint's file, for messages.
+        named: Class paths that the user has named, and so allows beside this project's.
+    """
+
+    def refuse(what: str) -> InputError:
+        return InputError(f"{path} has a malformed {section} config ({what}). Use a checkpoint that fit wrote.")
+
+    def check(value: Any, is_class: bool) -> None:
+        if is_class or (isinstance(value, dict) and "class_path" in value):
+            if not isinstance(value, dict) or not {"class_path"} <= value.keys() <= {"class_path", "init_args"}:
+                raise refuse(f"{value!r} is not a class with its arguments")
+            if (name := str(value["class_path"])) not in named and not _is_own_class(name):
+                raise InputError(
+                    f"{path} asks for the class {name}, which is not part of depth360. If you trust it, add a "
+                    "--config that names it, such as the one it was trained with."
+                )
+            if not isinstance(value.get("init_args", {}), dict):
+                raise refuse("init_args is not a mapping")
+        if isinstance(value, dict):
+            for key, item in value.items():
+                if not str(key).isidentifier():
+                    raise refuse(f"the key {key!r}")
+                check(item, key in _CLASS_ARGUMENTS)
+        elif isinstance(value, list | tuple):
+            for item in value:
+                check(item, False)
+        elif isinstance(value, str) and ("${" in value or "class_path" in value):
+            raise refuse(f"the text {value!r}")
+
+    config = checkpoint[KEY].get("config")
+    value: Any = config.get(section) if isinstance(config, dict) else None
+    check(value, True)
+    return value
+
+
+def _is_own_class(name: str) -> bool:
+    if not _OWN_CLASS.fullmatch(name):
+        return False
+    module, _, attribute = name.rpartition(".")
+    try:
+        found = getattr(import_module(module), attribute, None)
+    except ImportError:
+        return False
+    return isinstance(found, type) and bool(_OWN_CLASS.fullmatch(f"{found.__module__}.{found.__name__}"))

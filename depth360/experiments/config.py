@@ -1,0 +1,69 @@
+"""Finding, reading and comparing configs."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from depth360.errors import InputError
+
+Config = dict[str, Any]
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the configs inside the package; a clone has them beside it.
+_SHIPPED = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
+
+
+def find_config(name: str | Path) -> Path:
+    """The file ``name``, or else the shipped config with that ``configs/...`` path."""
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path
+    if path.parts[:1] == ("configs",) and (_SHIPPED / path).is_file():
+        return _SHIPPED / path
+    shipped = sorted(file.relative_to(_SHIPPED).as_posix() for file in (_SHIPPED / "configs").rglob("*.yaml"))
+    nearby = [file for file in shipped if Path(file).parent == path.parent] or shipped
+    raise InputError(f"There is no config {name}. Shipped ones include {', '.join(nearby[:12])}.")
+
+
+def read_config(path: Path) -> Config:
+    try:
+        with path.open("rb") as file:
+            config = yaml.safe_load(file)
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{path} cannot be read as YAML: {error}") from error
+    if not isinstance(config, dict):
+        raise InputError(f"{path} must hold sections such as model, data or trainer.")
+    return config
+
+
+def flatten(config: Mapping[str, Any], prefix: str = "") -> Config:
+    """Every setting under the dotted name it has on the command line."""
+    flat = {}
+    for key, value in config.items():
+        if isinstance(value, Mapping):
+            flat |= flatten(value, prefix if key == "init_args" else f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """The (old, new) values of settings that both configs have and that differ.
+
+    A setting that only one has follows from a changed class, or was added by a release since the other was written.
+    """
+    before, after = flatten(old), flatten(new)
+    return {key: (before[key], value) for key, value in after.items() if before.get(key, value) != value}
+
+
+def class_paths(config: Any) -> Iterator[str]:
+    """Every ``class_path`` in a nested config."""
+    if isinstance(config, dict):
+        if "class_path" in config:
+            yield str(config["class_path"])
+        config = list(config.values())
+    if isinstance(config, list):
+        for value in config:
+            yield from class_paths(value)

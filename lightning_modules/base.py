@@ -1,0 +1,136 @@
+"""The steps, optimiser and scoring that every architecture shares."""
+
+import math
+import os
+from collections import defaultdict
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+import torch
+from lightning import LightningModule
+from torch import Tensor, nn
+
+from depth360.data.dataset import Batch
+from depth360.errors import InputError, check_choice
+from depth360.metrics.accumulate import DepthMetrics, ScoreTable
+from depth360.metrics.protocol import STANDARD
+from depth360.networks.base import DepthNetwork, DepthOutput
+
+Schedule = Literal["constant", "cosine"]
+
+
+class DepthModule(LightningModule):
+    """Trains a network with Adam and scores it. A subclass supplies :meth:`loss_terms`.
+
+    Args:
+        network: The network.
+        lr: The learning rate.
+        encoder_lr: The encoder's learning rate, if it differs.
+        freeze_encoder: Keep the encoder's weights and BatchNorm statistics as they are.
+        schedule: Keep the rates ``constant``, or let them fall along a ``cosine`` at every step.
+        final_lr_fraction: The share of each rate at which the cosine ends.
+        weight_decay: Decoupled weight decay, as in AdamW.
+        min_depth: Train on truth above this many metres,
+        max_depth: and at most this many.
+    """
+
+    def __init__(
+        self,
+        network: DepthNetwork,
+        lr: float = 1e-4,
+        encoder_lr: float | None = None,
+        freeze_encoder: bool = False,
+        schedule: Schedule = "constant",
+        final_lr_fraction: float = 0.01,
+        weight_decay: float = 0.0,
+        min_depth: float = 0.0,
+        max_depth: float = 10.0,
+    ) -> None:
+        super().__init__()
+        check_choice("schedule", schedule, get_args(Schedule))
+        if min(lr, encoder_lr or 0, weight_decay, final_lr_fraction) < 0:
+            raise InputError("model.lr, encoder_lr, final_lr_fraction and weight_decay cannot be negative.")
+        if not 0 <= min_depth < max_depth:
+            raise InputError(f"model.min_depth ({min_depth}) must be 0 or more, and below max_depth ({max_depth}).")
+        self.network = network
+        self.lr, self.encoder_lr, self.weight_decay = lr, lr if encoder_lr is None else encoder_lr, weight_decay
+        self.schedule, self.final_lr_fraction, self.freeze_encoder = schedule, final_lr_fraction, freeze_encoder
+        self.min_depth, self.max_depth = min_depth, max_depth
+        if (freeze_encoder or encoder_lr is not None) and not hasattr(network, "encoder"):
+            raise InputError(f"{type(network).__name__} has no encoder. Leave freeze_encoder and encoder_lr unset.")
+        if freeze_encoder:
+            self._encoder.requires_grad_(False).eval()
+        self._metrics: dict[str | None, DepthMetrics] = defaultdict(lambda: DepthMetrics(STANDARD))
+        self.scores: ScoreTable | None = None  # of the latest validation or test
+        self.stage_scores: dict[str, ScoreTable] = {}
+
+    def loss_terms(self, output: Any, truth: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        """Named scalars whose sum is the loss, for the network's output and B×1×H×2H truth and validity."""
+        raise NotImplementedError
+
+    def forward(self, rgb: Tensor) -> DepthOutput:
+        return self.network(rgb)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.freeze_encoder:
+            self._encoder.eval()
+        return self
+
+    def training_mask(self, batch: Batch) -> Tensor:
+        return batch["mask"] & (batch["depth"] > self.min_depth) & (batch["depth"] <= self.max_depth)
+
+    def training_step(self, batch: Batch) -> dict[str, Any]:
+        terms = self.loss_terms(self(batch["rgb"]), batch["depth"], self.training_mask(batch))
+        return {"loss": sum(terms.values()), "terms": {name: term.detach() for name, term in terms.items()}}
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        in_encoder = set(self._encoder.parameters())
+        rest = [parameter for parameter in self.parameters() if parameter not in in_encoder]
+        groups = [{"params": rest, "lr": self.lr, "peak_lr": self.lr}]
+        if in_encoder and not self.freeze_encoder:
+            groups.append({"params": self._encoder.parameters(), "lr": self.encoder_lr, "peak_lr": self.encoder_lr})
+        self._total_steps = self.trainer.estimated_stepping_batches
+        if self.schedule == "cosine" and not 0 <= self._total_steps < math.inf:
+            raise InputError("The cosine schedule needs an end. Set trainer.max_epochs.")
+        # Under float16, Lightning cannot clip the gradients of a fused optimiser.
+        fused = not (self.trainer.gradient_clip_val and self.trainer.precision == "16-mixed")
+        return torch.optim.AdamW(groups, weight_decay=self.weight_decay, fused=fused)
+
+    def on_train_epoch_start(self) -> None:
+        # Each epoch has its own random numbers, so a resumed run draws what an unbroken one would.
+        entropy = int(os.environ.get("PL_GLOBAL_SEED", 0)), self.current_epoch, self.global_rank
+        torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        # The rate follows from the step and today's total. A restored scheduler would keep an extended run's old one.
+        if self.schedule == "cosine":
+            remaining = (1 + math.cos(math.pi * min(self.global_step / self._total_steps, 1))) / 2
+            for group in self.trainer.optimizers[0].param_groups:
+                group["lr"] = group["peak_lr"] * (self.final_lr_fraction + (1 - self.final_lr_fraction) * remaining)
+
+    def validation_step(self, batch: Batch) -> None:
+        output = self(batch["rgb"])
+        for stage, depth in [(None, output.depth), *output.stages().items()]:
+            self._metrics[stage].update(depth, batch["depth"], batch["mask"], batch["index"])
+
+    def test_step(self, batch: Batch) -> None:
+        self.validation_step(batch)
+
+    def on_validation_epoch_end(self) -> None:
+        self._gather_scores("val")
+
+    def on_test_epoch_end(self) -> None:
+        self._gather_scores("test")
+
+    def _gather_scores(self, split: str) -> None:
+        self.scores = self._metrics.pop(None).table()
+        self.stage_scores = {str(stage): metric.table() for stage, metric in self._metrics.items()}
+        self._metrics.clear()
+        tables = {split: self.scores} | {f"{split}/{stage}": table for stage, table in self.stage_scores.items()}
+        values = {f"{prefix}/{key}": mean for prefix, table in tables.items() for key, mean in table.means().items()}
+        self.log_dict(values | {"step": float(self.global_step)})  # every process has the same values
+
+    @property
+    def _encoder(self) -> nn.Module:
+        return getattr(self.network, "encoder", nn.Identity())

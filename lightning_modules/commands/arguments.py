@@ -1,0 +1,80 @@
+"""Layering a command's configs, checkpoint and flags."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from jsonargparse import Namespace, _typehints
+
+from depth360.errors import InputError
+from depth360.experiments.checkpoint import KEY, trusted_section
+from depth360.experiments.config import Config, class_paths, find_config, flatten, read_config
+
+
+class Arguments:
+    """A command line, split into its config files and its other flags. Flags win over files, wherever they stand."""
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self.flags = list(arguments)
+        self.files = [find_config(name) for name in self.take("--config", "-c")]
+        self.configs = [read_config(file) for file in self.files]
+
+    def take(self, *options: str) -> list[str]:
+        """Remove every use of an option from the flags, and return its values."""
+        values, kept, remaining = [], [], iter(self.flags)
+        for argument in remaining:
+            option, equals, value = argument.partition("=")
+            if option not in options:
+                kept.append(argument)
+            elif value := value if equals else next(remaining, ""):
+                values.append(value)
+            else:
+                raise InputError(f"{option} needs a value.")
+        self.flags = kept
+        return values
+
+    def sets(self, section: str) -> bool:
+        """Whether a config file has settings for ``section``."""
+        return any(key.partition(".")[0] == section for config in self.configs for key in config)
+
+    def for_training(self) -> list[str]:
+        return [*_as_options(self.configs), *self.flags]
+
+    def for_scoring(self, checkpoint: dict[str, Any], path: Path) -> list[str]:
+        """The checkpoint's model and height, and its data unless a config names a dataset, under the flags."""
+        named = {name for config in self.configs for name in class_paths(config)}
+        data = flatten(checkpoint[KEY]["config"]["data"])
+        own: Config = {"model": trusted_section(checkpoint, "model", path, named)}
+        new_dataset = any(isinstance(c.get("data"), dict) and "class_path" in c["data"] for c in self.configs)
+        if not new_dataset and not any(flag.partition("=")[0] == "--data" for flag in self.flags):
+            own["data"] = trusted_section(checkpoint, "data", path, named)
+        configs = [{key: value for key, value in c.items() if key.partition(".")[0] != "model"} for c in self.configs]
+        height = (self.take("--data.height", "--data.init_args.height") or [str(int(data["height"]))])[-1]
+        return [*_as_options([own, *configs]), *self.flags, f"--data.height={height}"]
+
+
+def _as_options(configs: Sequence[Config]) -> list[str]:
+    return [f"--config={json.dumps(config, default=str, ensure_ascii=False)}" for config in configs if config]
+
+
+@contextmanager
+def new_classes_start_afresh() -> Iterator[None]:
+    """Make a changed ``class_path`` drop the old class's arguments.
+
+    jsonargparse 4 hands on those with the same name. Version 5 drops them, but Lightning does not run on it yet.
+    """
+    keep = _typehints.keep_prior_init_args
+
+    def drop(parser: Any, prev_val: Namespace) -> dict[str, Any]:
+        if prev_val["class_path"] is None:  # arguments given before any class belong to this one
+            return keep(parser, prev_val)
+        dropped, prev_val["init_args"] = prev_val["init_args"].as_dict(), Namespace()
+        return dropped
+
+    _typehints.keep_prior_init_args = drop
+    try:
+        yield
+    finally:
+        _typehints.keep_prior_init_args = keep

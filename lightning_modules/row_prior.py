@@ -1,0 +1,33 @@
+"""The row prior: a baseline, and the smallest example of a model."""
+
+from typing import Any
+
+from torch import Tensor
+
+from depth360.data.dataset import expand_batch
+from depth360.losses.terms import masked_error, masked_mean
+from depth360.networks.base import DepthOutput
+from depth360.networks.row_prior import RowPrior
+from lightning_modules.base import DepthModule
+
+
+class RowPriorModule(DepthModule):
+    """Ignores the image and predicts each row's median training depth.
+
+    Args:
+        network: The table of depths.
+    """
+
+    network: RowPrior
+
+    def __init__(self, network: RowPrior, **kwargs: Any) -> None:
+        super().__init__(network, **kwargs)
+
+    def loss_terms(self, output: DepthOutput, truth: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        return {"l1": masked_mean(masked_error(output.depth, truth, mask).abs(), mask)}
+
+    def on_fit_start(self) -> None:
+        """Go straight to the medians, which are where this loss is least. Other models need no such step."""
+        loader = self.trainer.datamodule.ordered_loader("train", sharded=False)  # type: ignore[attr-defined]
+        batches = map(expand_batch, loader)
+        self.network.fit(pair for b in batches for pair in zip(b["depth"], self.training_mask(b), strict=True))
