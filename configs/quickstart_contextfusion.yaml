@@ -17,7 +17,7 @@ data:
   init_args:
     height: 64
     batch_size: 4
-    train_size: 800
+    train_size: 600
     val_size: 40
     test_size: 100
 trainer:

@@ -46,12 +46,8 @@ class PanoramaDataModule(LightningDataModule):
             raise InputError("data.batch_size must be 1 or more, and data.num_workers 0 or more.")
         self.height, self.batch_size, self.num_workers = height, batch_size, num_workers
         self.augmentation, self.cache_dir = augmentation, cache_dir
+        self.name: str = type(self).__name__.removesuffix("DataModule").lower()  # what results call the dataset
         self.splits: dict[Split, CachedSplit] = {}
-
-    @property
-    def name(self) -> str:
-        """What results call the dataset."""
-        return type(self).__name__.removesuffix("DataModule").lower()
 
     def source(self, split: Split) -> Source:
         """The panoramas of one split. It is asked only for the splits that a command uses."""
@@ -95,7 +91,7 @@ class PanoramaDataModule(LightningDataModule):
         sampler = EpochSampler(dataset, *self._world(), seed=seed << 20)
         if self.trainer:
             # On resuming, workers start before Lightning sets the epoch, and current_epoch is still one behind.
-            sampler.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)
+            sampler.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)  # type: ignore[attr-defined]
         return self._loader(dataset, sampler)
 
     def val_dataloader(self) -> DataLoader[Any] | list[Any]:

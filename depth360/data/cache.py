@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -197,7 +197,7 @@ def single_threaded(_worker: int) -> None:
     cv2.setNumThreads(0)
 
 
-def _unchanged(item: Decoded) -> Decoded:
+def _unchanged(item: Any) -> Any:
     return item
 
 

@@ -40,7 +40,7 @@ def read_config(path: Path) -> Config:
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> Config:
     """Every setting under the dotted name it has on the command line."""
-    flat = {}
+    flat: Config = {}
     for key, value in config.items():
         if isinstance(value, Mapping):
             flat |= flatten(value, prefix if key == "init_args" else f"{prefix}{key}.")

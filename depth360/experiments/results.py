@@ -82,7 +82,7 @@ def write_results(
 
 
 def print_results(result: dict[str, Any]) -> None:
-    data, console = result["dataset"], Console(markup=False, highlight=False, soft_wrap=True)
+    data, console = result["dataset"], Console(markup=False, highlight=False, width=200)
     name = f"{data['name']} (generated)" if data["generated"] else data["name"]
     count = f"{result['panoramas']} panoramas" + (" (PARTIAL)" if result["partial"] else "")
     console.print(f"\n{name}, {data['split']} split: {count} at {data['height']}×{2 * data['height']}")

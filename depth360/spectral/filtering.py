@@ -44,15 +44,18 @@ def _filter_axis(x: Tensor, dim: int, taps: Taps, origin: int, up: int, down: in
     size = x.shape[dim]
     margin = max(origin, len(taps) - 1 - origin)
     x = _extend(x, dim, margin, twist)
-    trailing = (slice(None),) * (-1 - dim)
+
+    def shifted(start: int) -> Tensor:
+        span = slice(start, start + size, down)
+        return x[..., span] if dim == -1 else x[..., span, :]
+
     phases = []
     for phase in range(up):
         # Taps that would meet an inserted zero are skipped.
-        starts = {margin + (phase + u - origin) // up: t for u, t in enumerate(taps) if (phase + u - origin) % up == 0}
-        (first, tap), *rest = ((x[(..., slice(s, s + size, down), *trailing)], t) for s, t in starts.items())
-        total = first * tap
-        for shifted, tap in rest:
-            total.add_(shifted, alpha=tap)
+        used = [(margin + (phase + u - origin) // up, t) for u, t in enumerate(taps) if (phase + u - origin) % up == 0]
+        total = shifted(used[0][0]) * used[0][1]
+        for start, tap in used[1:]:
+            total.add_(shifted(start), alpha=tap)
         phases.append(total)
     return phases[0] if up == 1 else torch.stack(phases, dim).flatten(dim - 1, dim)
 

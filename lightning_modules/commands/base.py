@@ -101,8 +101,9 @@ class Command(LightningCLI):
         if settings["enable_progress_bar"] is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
             callbacks.append(progress)
         loggers = [one for one in [logger, *_as_list(settings["logger"])] if isinstance(one, Logger)]
+        settings.update(more, callbacks=callbacks, logger=loggers or False)
         try:
-            return Trainer(**settings | {"callbacks": callbacks, "logger": loggers or False} | more)
+            return Trainer(**settings)
         except (MisconfigurationException, ValueError) as error:
             raise InputError(f"The trainer settings do not work here: {error}") from error
 

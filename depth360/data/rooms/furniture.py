@@ -22,7 +22,7 @@ def _legs(piece: Piece, x: Span, z: Span, top: float, radius: float, material: M
 
 def _clutter(piece: Piece, rng: Generator, x: Span, z: Span, top: float) -> None:
     for _ in range(rng.integers(4)):
-        radius, shape = rng.uniform(0.04, 0.11), Shape(rng.integers(3))
+        radius, shape = rng.uniform(0.04, 0.11), Shape(int(rng.integers(3)))
         place = rng.uniform(x[0] + radius, x[1] - radius), rng.uniform(z[0] + radius, z[1] - radius)
         piece.post(*place, radius, (top, top + rng.uniform(0.06, 0.35)), plain(color(rng)), shape)
 
@@ -210,7 +210,7 @@ def railing(rng: Generator) -> Piece:
 
 def pillar(rng: Generator) -> Piece:
     piece = Piece()
-    piece.post(0, 0, rng.uniform(0.1, 0.28), (0, 5), white(rng), Shape(rng.integers(2)))
+    piece.post(0, 0, rng.uniform(0.1, 0.28), (0, 5), white(rng), Shape(int(rng.integers(2))))
     return piece
 
 

@@ -14,19 +14,18 @@ from depth360.tensors import at_least_float32, no_autocast
 HEAD_CHANNELS = 128
 
 
-class SpatialSpectralFusion(nn.Conv2d):
+class SpatialSpectralFusion(nn.Module):
     """SSFM: mixes the magnitude of the image's band-pass into an encoder feature.
 
     It starts as the identity on the feature, which leaves a pretrained encoder intact.
     """
 
     def __init__(self, channels: int) -> None:
-        super().__init__(channels + 1, channels, 1)
-        assert self.bias is not None
-        nn.init.dirac_(self.weight)
-        nn.init.zeros_(self.bias)
+        super().__init__()
+        self.weight = nn.Parameter(torch.eye(channels, channels + 1)[..., None, None])
+        self.bias = nn.Parameter(torch.zeros(channels))
 
-    def fuse(self, feature: Tensor, band: Tensor) -> Tensor:
+    def forward(self, feature: Tensor, band: Tensor) -> Tensor:
         """Edit a B×C×h×w feature with a B×1×2h×2w band-pass."""
         cue = F.interpolate(band, feature.shape[-2:], mode="bilinear", align_corners=True).abs()
         # The cue's share is added apart, since C+1 channels would need a copy and miss the fast kernels.

@@ -98,7 +98,7 @@ class ContourletNet(DepthNetwork):
         check_panoramas(rgb)
         self.check_height(rgb.shape[-2])
         bands, masks = self._spectral_branch(rgb)
-        edits = {4 << k: partial(block.fuse, band=bands[k + 1]) for k, block in enumerate(self.ssfm)}  # type: ignore[arg-type]
+        edits = {4 << k: partial(block, band=bands[k + 1]) for k, block in enumerate(self.ssfm)}
         decoded = self._decode(self.encoder(rgb, edits))
 
         scales = [] if self.cgm is None else self.cgm(decoded, masks, self.transform)
