@@ -13,13 +13,16 @@ COMMANDS = {
     "fit": ("Train a network, or continue a run", "lightning_modules.commands.fit", "Fit"),
     "validate": ("Score a checkpoint on the validation split", "lightning_modules.commands.evaluate", "Validate"),
     "test": ("Score a checkpoint on the test split", "lightning_modules.commands.evaluate", "Test"),
+    "data check": ("Verify a dataset and draw a contact sheet", "lightning_modules.commands.data", "Check"),
+    "data prepare": ("Build a dataset's cache", "lightning_modules.commands.data", "Prepare"),
 }
 # Libraries that would otherwise call home.
 _QUIET = {"NO_ALBUMENTATIONS_UPDATE": "1", "WANDB_ERROR_REPORTING": "false", "HF_HUB_DISABLE_TELEMETRY": "1"}
+_QUIET["JSONARGPARSE_DEPRECATION_WARNINGS"] = "off"  # these are about version 5, which Lightning cannot use yet
 
 
 def usage() -> str:
-    commands = "".join(f"  {name:10}{summary}\n" for name, (summary, _, _) in COMMANDS.items())
+    commands = "".join(f"  {name:14}{summary}\n" for name, (summary, _, _) in COMMANDS.items())
     return (
         f"usage: depth360 COMMAND [options]\n\nMonocular 360° depth estimation.\n\ncommands:\n{commands}\n"
         "Start with:  depth360 fit --config configs/quickstart.yaml\nFor options: depth360 COMMAND --help"
@@ -29,6 +32,8 @@ def usage() -> str:
 def main(arguments: list[str] | None = None) -> int:
     """Run one command and return its exit status: 2 for a mistake that the user can mend."""
     name, *options = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if name == "data" and options:
+        name = options.pop(0) if options[0] in ("-h", "--help") else f"data {options.pop(0)}"
     if name in ("-h", "--help", "--version"):
         print(__version__ if name == "--version" else usage())
         return 0

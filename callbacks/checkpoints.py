@@ -11,7 +11,6 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from depth360.errors import InputError
 from depth360.experiments import checkpoint as checkpoints
-from depth360.experiments.config import Config
 from depth360.experiments.run import RunFolder
 from depth360.experiments.storage import replacing
 
@@ -58,12 +57,12 @@ class RunCheckpoints(Checkpoint):
 class RunCheckpointIO(TorchCheckpointIO):
     """Writes checkpoints atomically, each with its format version and config, and reads them without running code."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, record: dict[str, Any]) -> None:
         super().__init__()
-        self.config = config
+        self.record = record
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        record = {"format_version": checkpoints.FORMAT_VERSION, "config": self.config}
+        record = {"format_version": checkpoints.FORMAT_VERSION, **self.record}
         with replacing(Path(path)) as file:
             torch.save(checkpoint | {checkpoints.KEY: record}, file)
 

@@ -28,4 +28,8 @@ class Progress(TQDMProgressBar):
         super().on_validation_end(trainer, pl_module)
         if trainer.state.fn == "fit" and not trainer.sanity_checking:
             absrel, rmse, d1 = (trainer.callback_metrics[f"val/{key}"] for key in ("absrel", "rmse", "d1"))
-            self.print(f"Epoch {trainer.current_epoch}: validation AbsRel {absrel:.4f}, RMSE {rmse:.4f} m, δ1 {d1:.4f}")
+            partial = " (PARTIAL)" if trainer.datamodule.splits["val"].partial else ""  # type: ignore[attr-defined]
+            self.print(
+                f"Epoch {trainer.current_epoch}: validation{partial} AbsRel {absrel:.4f}, "
+                f"RMSE {rmse:.4f} m, δ1 {d1:.4f}"
+            )

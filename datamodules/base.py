@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader, DistributedSampler, Sampler
 
 from depth360.data.augment import Augmentation
 from depth360.data.cache import CachedSplit, available_cpus, prepare, single_threaded
+from depth360.data.check import POSSIBLE_DEPTH, unit_fault
 from depth360.data.dataset import Batch, EpochSampler, PanoramaDataset, expand_batch
 from depth360.data.source import Source, Split
 from depth360.errors import InputError
@@ -30,6 +31,7 @@ class PanoramaDataModule(LightningDataModule):
     """
 
     generated = False  # whether results are labelled as being on generated scenes
+    skip_damaged = False
 
     def __init__(
         self,
@@ -60,17 +62,27 @@ class PanoramaDataModule(LightningDataModule):
         self.load(*wanted)
 
     def load(self, *splits: Split) -> None:
-        """Prepare the cache of each split, and refuse to go on if any file is at fault."""
-        sources = {split: self.source(split) for split in splits if split not in self.splits}
-        loaded = {s: prepare(source, self.height, self.cache_dir, f"{self.name} {s}") for s, source in sources.items()}
-        if faults := [message for cached in loaded.values() for _, message in cached.faults]:
-            raise InputError(f"{len(faults)} samples of {self.name} cannot be used:\n" + "\n".join(faults))
-        for split, cached in loaded.items():
+        """Make the splits ready to serve."""
+        self.accept({split: self.cache(split) for split in splits if split not in self.splits})
+
+    def cache(self, split: Split) -> CachedSplit:
+        """Bring one split's cache up to date. Faulty samples are listed in the result."""
+        return prepare(self.source(split), self.height, self.cache_dir, f"{self.name} {split}")
+
+    def accept(self, splits: dict[Split, CachedSplit]) -> None:
+        """Serve these splits, unless a file is at fault or the depth cannot be in metres."""
+        faults = [message for cached in splits.values() for _, message in cached.faults]
+        if faults and (not self.skip_damaged or not all(splits.values())):
+            remedy = "Mend them" + ("" if self.skip_damaged else ", or leave them out with --data.skip_damaged true")
+            raise InputError(
+                "\n".join([f"Samples of {self.name} that cannot be used ({len(faults)}):", *faults, f"{remedy}."])
+            )
+        for split, cached in splits.items():
             if not cached:
                 raise InputError(f"The {split} split of {self.name} is empty. Give it at least one panorama.")
-            if not any(entry.valid for entry in cached.entries):
-                raise InputError(f"The {split} split of {self.name} has no valid depth. Check its unit and files.")
-        self.splits |= loaded
+            if fault := unit_fault(split, cached, POSSIBLE_DEPTH):
+                raise InputError(fault)
+        self.splits |= splits
 
     def describe(self, split: Split) -> dict[str, Any]:
         """What a result records about the data."""
@@ -82,6 +94,8 @@ class PanoramaDataModule(LightningDataModule):
             "height": self.height,
             "panoramas": len(cached),
             "fingerprint": cached.fingerprint(),
+            "partial": cached.partial,
+            "skipped": [name for name, _ in cached.faults],
         }
 
     def train_dataloader(self) -> DataLoader[Any]:

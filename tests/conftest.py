@@ -6,6 +6,9 @@ import pytest
 import torch
 from hypothesis import settings
 
+import cli
+from tests.commands import TINY
+
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -26,3 +29,24 @@ def seeded_scratch_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def golden():
     return {name: np.load(Path(__file__).parent / "golden" / f"{name}.npz") for name in ("contourlet", "metrics")}
+
+
+@pytest.fixture
+def run(capsys):
+    """Run the command line in this process, check its exit status, and return what it printed."""
+
+    def run(*arguments, status=0):
+        code = cli.main([str(argument) for argument in arguments])
+        printed = "".join(capsys.readouterr())
+        assert code == status, printed
+        return printed
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A finished two-epoch run of a tiny contourlet network. Tests must not change its checkpoints."""
+    folder = tmp_path_factory.mktemp("trained")
+    assert cli.main(["fit", *TINY["contourlet"], "--run_dir", str(folder)]) == 0
+    return folder

@@ -1,14 +1,14 @@
 """A memory-mapped cache of decoded panoramas at one height.
 
-A cache is a file of fixed-size slots and a log with one line per slot. Both only grow, under a lock, and a line is
-written once its slot is on disk. So a killed build loses a few slots at most, a changed file costs one new slot, and
-jobs that are already reading are never disturbed.
+A cache is a file of fixed-size slots and a log with one line per sample read. Both only grow, under a lock, and a line
+is written once its slot is on disk. So a killed build loses a few slots at most, a changed file costs one new slot, a
+file copied over with the same content costs none, and jobs that are already reading are never disturbed.
 """
 
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -50,6 +50,21 @@ class CachedSplit:
     ids: list[str]
     entries: list[Entry]
     faults: list[tuple[str, str]]  # the id of each unpaired or unreadable sample, and a message naming its file
+    scene_of: Mapping[str, str]
+    expected: int  # as in Source
+    found: int
+
+    @property
+    def partial(self) -> bool:
+        """Whether the copy of the dataset is incomplete, or samples had to be left out."""
+        return self.found < self.expected or bool(self.faults)
+
+    def scenes(self) -> set[str]:
+        return {self.scene_of[name] for name in self.ids if name in self.scene_of}
+
+    def typical_depth(self) -> float:
+        """The median of the panoramas' median depths in metres, or 0 if none has any."""
+        return float(np.median([entry.median for entry in self.entries if entry.valid] or [0]))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -97,6 +112,9 @@ def prepare(source: Source, height: int, cache_dir: Path | None = None, label: s
         [name for name, stamp in samples if stamp in entries],
         [entries[stamp] for stamp in stamps if stamp in entries],
         [*source.unpaired, *((name, errors[stamp]) for name, stamp in samples if stamp in errors)],
+        source.scenes or {},
+        source.expected,
+        source.found,
     )
 
 
@@ -113,11 +131,12 @@ def _extend(
         lock.acquire()
     try:
         entries, log_size = _read_log(folder, height)
+        slot_of = {entry.digest: entry.slot for entry in entries.values()}
         missing = {stamp: index for index, stamp in enumerate(stamps) if stamp not in entries}
         decoded = zip(missing, _decode(source, list(missing.values()), height), strict=True)
         progress = iter(tqdm(decoded, f"Preparing {label}", len(missing), unit="panorama", delay=0.5, mininterval=0.5))
         with (folder / "slots.bin").open("ab") as slots, (folder / "log.jsonl").open("ab") as log:
-            slots.truncate(len(entries) * _slot_layout(height).itemsize)
+            slots.truncate(len(slot_of) * _slot_layout(height).itemsize)
             log.truncate(log_size)
             for _ in range(0, len(missing) + 1, _SLOTS_PER_SYNC):
                 lines = []
@@ -126,9 +145,11 @@ def _extend(
                         errors[stamp] = result
                         continue
                     panorama, statistics = result
-                    slots.write(np.ascontiguousarray(panorama.depth, "<f4").data)
-                    slots.write(np.ascontiguousarray(panorama.rgb).data)
-                    entries[stamp] = Entry(stamp, len(entries), panorama.digest, *statistics)
+                    if panorama.digest not in slot_of:
+                        slots.write(np.ascontiguousarray(panorama.depth, "<f4").data)
+                        slots.write(np.ascontiguousarray(panorama.rgb).data)
+                        slot_of[panorama.digest] = len(slot_of)
+                    entries[stamp] = Entry(stamp, slot_of[panorama.digest], panorama.digest, *statistics)
                     lines.append(json.dumps(entries[stamp]) + "\n")
                 slots.flush()
                 os.fsync(slots.fileno())
@@ -143,7 +164,7 @@ def _read_log(folder: Path, height: int) -> tuple[dict[str, Entry], int]:
     """The entries whose line and slot are both whole, by stamp, and the bytes that their lines take."""
     try:
         lines = (folder / "log.jsonl").read_bytes().split(b"\n")[:-1]
-        lines = lines[: (folder / "slots.bin").stat().st_size // _slot_layout(height).itemsize]
+        whole_slots = (folder / "slots.bin").stat().st_size // _slot_layout(height).itemsize
     except FileNotFoundError:
         return {}, 0
     entries, size = {}, 0
@@ -151,6 +172,8 @@ def _read_log(folder: Path, height: int) -> tuple[dict[str, Entry], int]:
         try:
             entry = Entry(*json.loads(line))
         except (ValueError, TypeError):
+            break
+        if entry.slot >= whole_slots:
             break
         entries[entry.stamp], size = entry, size + len(line) + 1
     return entries, size

@@ -1,6 +1,7 @@
 """Decoding and resizing colour and depth files."""
 
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,7 +26,7 @@ def _naming(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (OSError, ValueError, EOFError, RuntimeError, cv2.error, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, EOFError, RuntimeError, cv2.error) as error:
         cause = getattr(error, "strerror", None) or "damaged, or not in the format its suffix names"
         raise InputError(f"{path}: cannot be read ({cause}). Replace it with a sound copy.") from error
 
@@ -88,9 +89,14 @@ def resize_depth(depth: np.ndarray, height: int) -> np.ndarray:
 
 
 def _decode_image(data: bytes, flags: int) -> np.ndarray:
-    width, height = Image.open(io.BytesIO(data), formats=("PNG", "JPEG")).size  # reads only the header
-    if max(width, height) > 2 * MAX_FILE_HEIGHT + 2:
-        raise InputError(f"is {height}×{width}. Reduce it to {MAX_FILE_HEIGHT}×{2 * MAX_FILE_HEIGHT} or less.")
+    too_large = InputError(f"is too large. Reduce it to {MAX_FILE_HEIGHT}×{2 * MAX_FILE_HEIGHT} or less.")
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            size = Image.open(io.BytesIO(data), formats=("PNG", "JPEG")).size  # reads only the header
+    except Image.DecompressionBombError:
+        raise too_large from None
+    if max(size) > 2 * MAX_FILE_HEIGHT + 2:
+        raise too_large
     image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if image is None:
         raise ValueError("undecodable")

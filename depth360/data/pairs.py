@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from depth360.data import files
 from depth360.data.source import Panorama, Source
 from depth360.errors import InputError
@@ -13,8 +15,9 @@ from depth360.errors import InputError
 
 class Pair(NamedTuple):
     id: str
-    rgb: str
+    rgb: str  # relative to the dataset's root or absolute, as is the next
     depth: str
+    yaw: int = 0  # degrees by which to roll both to the right
 
 
 class FilePairs(Source):
@@ -22,25 +25,24 @@ class FilePairs(Source):
 
     Args:
         root: The dataset's folder.
-        pairs: The samples, with paths relative to ``root`` or absolute.
-        unpaired: The id of each sample that lacks a file, and a message.
+        pairs: The samples.
         depth_scale: Metres per unit in integer depth files.
+        nearest: Depths of at most this many metres mean "missing".
     """
 
-    def __init__(
-        self, root: Path, pairs: Sequence[Pair], unpaired: Sequence[tuple[str, str]], depth_scale: float | None
-    ) -> None:
-        self.root, self.pairs, self.unpaired, self.depth_scale = root, pairs, unpaired, depth_scale
-        self.key = f"files {root.resolve()} {depth_scale}"
+    def __init__(self, root: Path, pairs: Sequence[Pair], depth_scale: float | None, nearest: float = 0.0) -> None:
+        self.root, self.pairs, self.depth_scale, self.nearest = root, pairs, depth_scale, nearest
+        self.key = f"files {root.resolve()} {depth_scale} {nearest}"
         self.ids = [pair.id for pair in pairs]
 
     def stamp(self, index: int) -> str:
-        return " ".join(self._file_stamp(name) for name in self.pairs[index][1:3])
+        pair = self.pairs[index]
+        return f"{self._file_stamp(pair.rgb)} {self._file_stamp(pair.depth)} {pair.yaw}"
 
     def read(self, index: int, height: int) -> Panorama:
         pair = self.pairs[index]
         rgb_path, depth_path = self.root / pair.rgb, self.root / pair.depth
-        digest, faults = hashlib.sha256(), []
+        digest, faults = hashlib.sha256(repr((self.depth_scale, self.nearest, pair.yaw)).encode()), []
         try:
             digest.update(data := files.read_bytes(rgb_path))
             rgb = files.resize_color(files.decode_color(data, rgb_path), height)
@@ -53,12 +55,12 @@ class FilePairs(Source):
             faults.append(str(error))
         if faults:
             raise InputError("\n".join(faults))
-        digest.update(repr(self.depth_scale).encode())
-        return Panorama(rgb, files.without_holes(depth), digest.hexdigest()[:16])
+        shift, depth = 2 * height * pair.yaw // 360, files.without_holes(depth, self.nearest)
+        return Panorama(np.roll(rgb, shift, 1), np.roll(depth, shift, 1), digest.hexdigest()[:24])
 
     def _file_stamp(self, name: str) -> str:
         try:
-            status = os.stat(os.path.join(self.root, name))  # noqa: PTH116, PTH118 (three times as fast as pathlib)
+            status = os.stat(os.path.join(self.root, name))  # noqa: PTH116, PTH118 (pathlib takes far longer)
         except OSError:
             return name  # reading it will report why
         # The change time catches a file replaced by a tool that restores modification times.

@@ -38,6 +38,19 @@ def read_config(path: Path) -> Config:
     return config
 
 
+def read_layers(path: Path, within: tuple[Path, ...] = ()) -> list[Config]:
+    """A config, preceded by those that its ``extends`` names. Each name is looked for beside the config first."""
+    if path.resolve() in within:
+        raise InputError(f"{path} extends itself. Remove it from the extends of {within[-1]}.")
+    config = read_config(path)
+    names = config.pop("extends", None) or []
+    bases = [
+        path.parent / str(name) if (path.parent / str(name)).is_file() else find_config(str(name))
+        for name in (names if isinstance(names, list) else [names])
+    ]
+    return [*(layer for base in bases for layer in read_layers(base, (*within, path.resolve()))), config]
+
+
 def flatten(config: Mapping[str, Any], prefix: str = "") -> Config:
     """Every setting under the dotted name it has on the command line."""
     flat: Config = {}

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -74,7 +75,7 @@ def write_results(
         "stages": {name: {protocol.name: table.means()} for name, table in stages.items()},
         "protocols": {protocol.name: asdict(protocol)},
         "without_truth": [ids[index] for index in scores.index[~scores.scored]],
-        "partial": len(scores.index) < len(ids),
+        "partial": len(scores.index) < len(ids) or setup["dataset"]["partial"],
         **setup,
     }
     write_json(folder / "metrics.json", result)
@@ -82,16 +83,27 @@ def write_results(
 
 
 def print_results(result: dict[str, Any]) -> None:
-    data, console = result["dataset"], Console(markup=False, highlight=False, width=200)
+    data, trained_on = result["dataset"], result["checkpoint"]["trained_on"]
     name = f"{data['name']} (generated)" if data["generated"] else data["name"]
     count = f"{result['panoramas']} panoramas" + (" (PARTIAL)" if result["partial"] else "")
-    console.print(f"\n{name}, {data['split']} split: {count} at {data['height']}×{2 * data['height']}")
+    print(f"\n{name}, {data['split']} split: {count} at {data['height']}×{2 * data['height']}")
+    if trained_on["partial"]:
+        print(f"Trained on a PARTIAL copy of {trained_on['name']}")
+    if data["skipped"]:
+        print(f"Skipped as damaged: {len(data['skipped'])}")
     if result["without_truth"]:
-        console.print(f"Left out for lack of valid truth: {len(result['without_truth'])}")
+        print(f"Left out for lack of valid truth: {len(result['without_truth'])}")
     for protocol, scores in result["scores"].items():
-        console.print(f"Protocol {protocol}: {Protocol(**result['protocols'][protocol]).describe()}")
-        table = Table("", *_HEADLINES.values(), box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
+        print(f"Protocol {protocol}: {Protocol(**result['protocols'][protocol]).describe()}")
         rows = {stage: values[protocol] for stage, values in result["stages"].items()} | {"output": scores}
-        for label, row in rows.items():
-            table.add_row(label, *(f"{row[key]:.4f}" for key in _HEADLINES))
-        console.print(table)
+        print_table(
+            ["", *_HEADLINES.values()],
+            [[label, *(f"{row[key]:.4f}" for key in _HEADLINES)] for label, row in rows.items()],
+        )
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    table = Table(*header, box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(markup=False, highlight=False, emoji=False, width=200).print(table)  # a narrow console would cut digits

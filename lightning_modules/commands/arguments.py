@@ -1,16 +1,13 @@
 """Layering a command's configs, checkpoint and flags."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jsonargparse import Namespace, _typehints
-
 from depth360.errors import InputError
 from depth360.experiments.checkpoint import KEY, trusted_section
-from depth360.experiments.config import Config, class_paths, find_config, flatten, read_config
+from depth360.experiments.config import Config, class_paths, find_config, flatten, read_layers
 
 
 class Arguments:
@@ -18,8 +15,7 @@ class Arguments:
 
     def __init__(self, arguments: Sequence[str]) -> None:
         self.flags = list(arguments)
-        self.files = [find_config(name) for name in self.take("--config", "-c")]
-        self.configs = [read_config(file) for file in self.files]
+        self.configs = [layer for name in self.take("--config", "-c") for layer in read_layers(find_config(name))]
 
     def take(self, *options: str) -> list[str]:
         """Remove every use of an option from the flags, and return its values."""
@@ -42,6 +38,10 @@ class Arguments:
     def for_training(self) -> list[str]:
         return [*_as_options(self.configs), *self.flags]
 
+    def for_data(self) -> list[str]:
+        configs = [{key: value for key, value in c.items() if key.partition(".")[0] == "data"} for c in self.configs]
+        return [*_as_options(configs), *self.flags]
+
     def for_scoring(self, checkpoint: dict[str, Any], path: Path) -> list[str]:
         """The checkpoint's model and height, and its data unless a config names a dataset, under the flags."""
         named = {name for config in self.configs for name in class_paths(config)}
@@ -57,24 +57,3 @@ class Arguments:
 
 def _as_options(configs: Sequence[Config]) -> list[str]:
     return [f"--config={json.dumps(config, default=str, ensure_ascii=False)}" for config in configs if config]
-
-
-@contextmanager
-def new_classes_start_afresh() -> Iterator[None]:
-    """Make a changed ``class_path`` drop the old class's arguments.
-
-    jsonargparse 4 hands on those with the same name. Version 5 drops them, but Lightning does not run on it yet.
-    """
-    keep = _typehints.keep_prior_init_args
-
-    def drop(parser: Any, prev_val: Namespace) -> dict[str, Any]:
-        if prev_val["class_path"] is None:  # arguments given before any class belong to this one
-            return keep(parser, prev_val)
-        dropped, prev_val["init_args"] = prev_val["init_args"].as_dict(), Namespace()
-        return dropped
-
-    _typehints.keep_prior_init_args = drop
-    try:
-        yield
-    finally:
-        _typehints.keep_prior_init_args = keep

@@ -11,7 +11,7 @@ from callbacks.progress import Progress
 from depth360.data.source import Split
 from depth360.errors import InputError
 from depth360.experiments.checkpoint import KEY, read_checkpoint
-from depth360.experiments.config import differences, flatten
+from depth360.experiments.config import differences
 from depth360.experiments.results import evaluation_folder, print_results, write_results
 from depth360.experiments.run import RunFolder
 from depth360.metrics.protocol import STANDARD
@@ -85,7 +85,7 @@ class Evaluate(Command):
                 "sha256": digest,
                 "epoch": self.checkpoint["epoch"],
                 "step": self.checkpoint["global_step"],
-                "training_height": flatten(trained["data"])["height"],
+                "trained_on": self.checkpoint[KEY]["datasets"]["train"],
             },
             "overrides": {
                 key: new for key, (_, new) in changes.items() if key.rpartition(".")[2] not in _WEIGHT_SOURCES

@@ -38,18 +38,18 @@ class Fit(Command):
     def run(self) -> None:
         config, data = self.resolved_config(), self.datamodule
         data.load("train", *(() if config["trainer"]["limit_val_batches"] == 0 else ("val",)))
-        self._check_truth()
         run = self._run_folder()
         monitor, checkpoints, logger = LossMonitor(), RunCheckpoints(run), RunLogger(run)
         callbacks = [_Start(run, logger), monitor, Panels(run.figures), checkpoints]
         trainer = self.make_trainer(callbacks, Progress(monitor), logger, enable_checkpointing=True)
-        trainer.strategy.checkpoint_io = RunCheckpointIO(config)
+        datasets = {split: data.describe(split) for split in data.splits}
+        trainer.strategy.checkpoint_io = RunCheckpointIO({"config": config, "datasets": datasets})
         if not trainer.is_global_zero:
             trainer.fit(self.model, datamodule=data, ckpt_path=run.last if run.last.exists() else None)
             return
 
         facts = {
-            "datasets": {split: data.describe(split) for split in data.splits},
+            "datasets": datasets,
             "processes": trainer.world_size,
             "effective_batch_size": data.batch_size * trainer.world_size * trainer.accumulate_grad_batches,
         }
@@ -58,6 +58,8 @@ class Fit(Command):
                 print(f"{run.path} is finished. Raise --trainer.max_epochs to extend it, or give another --run_dir.")
                 return
             print(f"{'Continuing' if run.last.exists() else 'Training'} in {run.path}", flush=True)
+            for split, cached in data.splits.items():
+                print(f"{data.name} {split}: {len(cached)} panoramas{' (PARTIAL)' if cached.partial else ''}")
             try:
                 trainer.fit(self.model, datamodule=data, ckpt_path=run.last if run.last.exists() else None)
             except BaseException as error:
@@ -67,15 +69,6 @@ class Fit(Command):
             run.update(status="finished", best=checkpoints.best)
         checkpoint = run.best if checkpoints.best else run.last
         print(f"Finished. Checkpoint: {checkpoint}" + (f"\nPictures: {run.figures}" if checkpoints.best else ""))
-
-    def _check_truth(self) -> None:
-        low, high = self.model.min_depth, self.model.max_depth
-        for split, cached in self.datamodule.splits.items():
-            if not any(entry.nearest <= high and entry.farthest > low for entry in cached.entries):
-                raise InputError(
-                    f"No depth in the {split} split lies in ({low:g}, {high:g}] m. Check that the files hold metres, "
-                    "or that data.depth_scale turns them into metres."
-                )
 
     def _run_folder(self) -> RunFolder:
         if self.config["run_dir"] is not None:

@@ -40,4 +40,4 @@ class Rooms(Source):
             rgb = cv2.resize(fine, (2 * height, height), interpolation=cv2.INTER_AREA)
         else:
             rgb = shade(scene, depth, hit)
-        return Panorama((255 * rgb + 0.5).astype(np.uint8), depth, self.key)
+        return Panorama((255 * rgb + 0.5).astype(np.uint8), depth, f"{self.key} {self.ids[index]}")

@@ -1,0 +1,7 @@
+# The contourlet paper's recipe on Matterport3D. It states no augmentation.
+extends: [../model/contourlet.yaml, ../data/matterport3d.yaml]
+data:
+  batch_size: 4
+  augmentation: {yaw: none, flip: false, color: 0}
+trainer:
+  max_epochs: 40

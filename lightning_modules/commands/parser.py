@@ -1,0 +1,64 @@
+"""The argument parser, with this project's rules for layering configs and for errors."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+from jsonargparse import Namespace, _typehints, set_parsing_settings
+from lightning.pytorch.cli import LightningArgumentParser
+
+from depth360.errors import InputError
+
+
+class Parser(LightningArgumentParser):
+    def __init__(self, **kwargs: Any) -> None:
+        set_parsing_settings(omegaconf_absolute_to_relative_paths=True)
+        kwargs.setdefault("parser_mode", "omegaconf+")
+        super().__init__(**kwargs)
+
+    def parse_args(self, *args: Any, **kwargs: Any) -> Any:
+        with _new_classes_start_afresh():
+            config = super().parse_args(*args, **kwargs)
+        # The stored config must mean the same from any folder.
+        for key, value in list(config.items()):
+            if isinstance(value, Path) and key.startswith(("model.", "data.")):
+                config[key] = Path(os.path.abspath(value.expanduser()))  # noqa: PTH100 (links stay as typed)
+        return config
+
+    def build(self, config: Namespace) -> Namespace:
+        """Instantiate the config's classes, passing on the message of any that refuses its arguments."""
+        try:
+            return self.instantiate(config)
+        except ValueError as error:
+            cause: BaseException | None = error
+            while cause and not isinstance(cause, InputError):
+                cause = cause.__cause__
+            if cause:
+                raise cause from None
+            raise
+
+    def error(self, message: str, ex: Exception | None = None) -> NoReturn:
+        raise InputError(f"{message}\nSee `{self.prog} --help`, or add --print_config to list every setting.") from ex
+
+
+@contextmanager
+def _new_classes_start_afresh() -> Iterator[None]:
+    """Make a changed ``class_path`` drop the old class's arguments.
+
+    jsonargparse 4 hands on those with the same name. Version 5 drops them, but Lightning does not run on it yet.
+    """
+    keep = _typehints.keep_prior_init_args
+
+    def drop(parser: Any, prev_val: Namespace) -> dict[str, Any]:
+        if prev_val["class_path"] is None:  # arguments given before any class belong to this one
+            return keep(parser, prev_val)
+        dropped, prev_val["init_args"] = prev_val["init_args"].as_dict(), Namespace()
+        return dropped
+
+    _typehints.keep_prior_init_args = drop
+    try:
+        yield
+    finally:
+        _typehints.keep_prior_init_args = keep
