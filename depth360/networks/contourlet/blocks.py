@@ -44,7 +44,7 @@ class SelfAttention(nn.Module):
         tokens = x.flatten(2).mT
         q, k, v = self.qkv(tokens).unflatten(-1, (3, -1, HEAD_CHANNELS)).permute(2, 0, 3, 1, 4)
         attended = F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
-        return F.normalize(tokens + attended, dim=-1).mT.unflatten(2, x.shape[2:])
+        return F.normalize(tokens + attended, dim=-1).unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
 
 
 class Up(nn.Module):
