@@ -13,6 +13,7 @@ COMMANDS = {
     "fit": ("Train a network, or continue a run", "lightning_modules.commands.fit", "Fit"),
     "validate": ("Score a checkpoint on the validation split", "lightning_modules.commands.evaluate", "Validate"),
     "test": ("Score a checkpoint on the test split", "lightning_modules.commands.evaluate", "Test"),
+    "score": ("Score another model's saved predictions", "lightning_modules.commands.score", "Score"),
     "data check": ("Verify a dataset and draw a contact sheet", "lightning_modules.commands.data", "Check"),
     "data prepare": ("Build a dataset's cache", "lightning_modules.commands.data", "Prepare"),
 }

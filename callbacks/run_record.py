@@ -9,10 +9,9 @@ from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
 from depth360.errors import InputError
+from depth360.experiments.history import COLUMNS
 from depth360.experiments.run import RunFolder
 from depth360.experiments.storage import write_text
-
-_COLUMNS = ("epoch", "step", "wall_time", "name", "value")
 
 
 class RunLogger(Logger):
@@ -35,7 +34,7 @@ class RunLogger(Logger):
         """Start the clock, and drop what was logged after ``step``, since that work is about to be done again."""
         lines = self.run.log_file.read_text("utf-8").split("\n")[1:-1] if step and self.run.log_file.exists() else []
         kept = [line for line in lines if int(line.split(",")[1]) <= step]
-        write_text(self.run.log_file, "".join(f"{line}\n" for line in [",".join(_COLUMNS), *kept]))
+        write_text(self.run.log_file, "".join(f"{line}\n" for line in [",".join(COLUMNS), *kept]))
         self._origin = time.monotonic() - (float(kept[-1].split(",")[2]) if kept else 0)
 
     @rank_zero_only

@@ -7,19 +7,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from depth360.metrics.direct import score
+    from depth360.metrics.boundary import boundary_score
+    from depth360.metrics.protocol import Protocol
+    from depth360.metrics.scoring import score
     from depth360.networks.contextfusion import ContextFusion
     from depth360.networks.contourlet import ContourletNet
     from depth360.spectral.contourlet import ContourletTransform
 
 __version__ = "0.1.0"
-__all__ = ["ContextFusion", "ContourletNet", "ContourletTransform", "score"]
+__all__ = ["ContextFusion", "ContourletNet", "ContourletTransform", "Protocol", "boundary_score", "score"]
 
 _MODULES = {
     "ContextFusion": "networks.contextfusion",
     "ContourletNet": "networks.contourlet",
     "ContourletTransform": "spectral.contourlet",
-    "score": "metrics.direct",
+    "Protocol": "metrics.protocol",
+    "boundary_score": "metrics.boundary",
+    "score": "metrics.scoring",
 }
 
 

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections import defaultdict
+from dataclasses import replace
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -12,8 +12,10 @@ from torch import Tensor, nn
 
 from depth360.data.dataset import Batch
 from depth360.errors import InputError, check_choice
-from depth360.metrics.accumulate import DepthMetrics, ScoreTable
+from depth360.figures.sheet import Picture
+from depth360.metrics.accumulate import DepthMetrics
 from depth360.metrics.protocol import STANDARD
+from depth360.metrics.table import ScoreTable
 from depth360.networks.base import DepthNetwork, DepthOutput
 
 Schedule = Literal["constant", "cosine"]
@@ -60,13 +62,23 @@ class DepthModule(LightningModule):
             raise InputError(f"{type(network).__name__} has no encoder. Leave freeze_encoder and encoder_lr unset.")
         if freeze_encoder:
             self._encoder.requires_grad_(False).eval()
-        self._metrics: dict[str | None, DepthMetrics] = defaultdict(lambda: DepthMetrics(STANDARD))
-        self.scores: ScoreTable | None = None  # of the latest validation or test
-        self.stage_scores: dict[str, ScoreTable] = {}
+        self.protocols = [STANDARD]
+        self.scores: dict[str, ScoreTable] = {}  # of the latest validation or test, by protocol
+        self.stage_scores: dict[str, ScoreTable] = {}  # likewise, under standard, by stage
+        self._metrics: dict[str, DepthMetrics] = {}
+        self._stage_metrics: dict[str, DepthMetrics] = {}
 
     def loss_terms(self, output: Any, truth: Tensor, mask: Tensor) -> dict[str, Tensor]:
         """Named scalars whose sum is the loss, for the network's output and B×1×H×2H truth and validity."""
         raise NotImplementedError
+
+    def pictures(self, rgb: Tensor, truth: Tensor, output: Any) -> list[Picture]:
+        """Pictures of the network's inside for a batch of one. ``truth`` is NaN where it does not count."""
+        return []
+
+    def infer(self, batch: Batch) -> DepthOutput:
+        """The output that is scored."""
+        return self(batch["rgb"])
 
     def forward(self, rgb: Tensor) -> DepthOutput:
         return self.network(rgb)
@@ -109,27 +121,35 @@ class DepthModule(LightningModule):
             for group in self.trainer.optimizers[0].param_groups:
                 group["lr"] = group["peak_lr"] * (self.final_lr_fraction + (1 - self.final_lr_fraction) * remaining)
 
-    def validation_step(self, batch: Batch) -> None:
-        output = self(batch["rgb"])
-        for stage, depth in [(None, output.depth), *output.stages().items()]:
-            self._metrics[stage].update(depth, batch["depth"], batch["mask"], batch["index"])
+    def on_validation_epoch_start(self) -> None:
+        self._metrics, self._stage_metrics = {protocol.name: DepthMetrics(protocol) for protocol in self.protocols}, {}
 
-    def test_step(self, batch: Batch) -> None:
-        self.validation_step(batch)
+    def validation_step(self, batch: Batch) -> Tensor:
+        output, truth = self.infer(batch), (batch["depth"], batch["mask"], batch["index"])
+        for metric in self._metrics.values():
+            metric.update(output.depth, *truth)
+        for stage, depth in output.stages().items():
+            if stage not in self._stage_metrics:
+                self._stage_metrics[stage] = DepthMetrics(replace(STANDARD, geometry=False))
+            self._stage_metrics[stage].update(depth, *truth)
+        return output.depth
 
     def on_validation_epoch_end(self) -> None:
-        self._gather_scores("val")
-
-    def on_test_epoch_end(self) -> None:
-        self._gather_scores("test")
-
-    def _gather_scores(self, split: str) -> None:
-        self.scores = self._metrics.pop(None).table()
-        self.stage_scores = {str(stage): metric.table() for stage, metric in self._metrics.items()}
-        self._metrics.clear()
-        tables = {split: self.scores} | {f"{split}/{stage}": table for stage, table in self.stage_scores.items()}
+        self.scores = {protocol: metric.table() for protocol, metric in self._metrics.items()}
+        self.stage_scores = {stage: metric.table() for stage, metric in self._stage_metrics.items()}
+        split = "test" if self.trainer.testing else "val"
+        tables = {split: self.scores[STANDARD.name]} | {f"{split}/{k}": table for k, table in self.stage_scores.items()}
         values = {f"{prefix}/{key}": mean for prefix, table in tables.items() for key, mean in table.means().items()}
         self.log_dict(values | {"step": float(self.global_step)})  # every process has the same values
+
+    def on_test_epoch_start(self) -> None:
+        self.on_validation_epoch_start()
+
+    def test_step(self, batch: Batch) -> Tensor:
+        return self.validation_step(batch)
+
+    def on_test_epoch_end(self) -> None:
+        self.on_validation_epoch_end()
 
     @property
     def _encoder(self) -> nn.Module:

@@ -14,7 +14,7 @@ SMALL_ROOMS = [
     "--data.test_size=7",
     "--data.batch_size=2",
 ]
-SHORT = ["--trainer.max_epochs=2", "--trainer.accelerator=cpu"]
+SHORT = ["--trainer.max_epochs=2", "--trainer.accelerator=cpu", "--evaluation.panoramas=1"]
 TINY = {
     "contourlet": ["--config=configs/quickstart.yaml", *SMALL_NETWORK, *SMALL_ROOMS, *SHORT],
     "contextfusion": [

@@ -87,7 +87,7 @@ def test_data_settings_stay_with_their_dataset(run, tmp_path, monkeypatch):
     run("test", "--ckpt_path=checkpoints/best.ckpt", "--out=out")
     result = read_json("out/metrics.json")
     assert (result["panoramas"], result["without_truth"]) == (1, ["blank"])
-    assert [row["id"] for row in read_csv("out/per_image.csv")] == ["'=a"]
+    assert [row["id"] for row in read_csv("out/per_image.csv")] == ["'=a", "blank"]
     assert "depth_scale" in run("test", "--ckpt_path=checkpoints/best.ckpt", folder, "--data.root=../second", status=2)
 
 

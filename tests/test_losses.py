@@ -18,15 +18,15 @@ def fused(depth, contourlet):
     scales = [contourlet]
     for _ in range(4):
         scales.append(reduce(scales[-1]))
-    return ContourletOutput(depth, scales, depth, torch.ones_like(depth), [])
+    return ContourletOutput(depth, scales, depth, torch.ones_like(depth), [], [])
 
 
 def alone(depth):
-    return ContourletOutput(depth, [], depth, None, [])
+    return ContourletOutput(depth, [], depth, None, [], [])
 
 
 def iterated(*depths):
-    return ContextFusionOutput(depths[-1], list(depths), torch.empty(0), None)
+    return ContextFusionOutput(depths[-1], list(depths), torch.empty(0), None, torch.empty(0))
 
 
 def values(terms):

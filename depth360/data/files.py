@@ -42,11 +42,11 @@ def decode_color(data: bytes, path: Path) -> np.ndarray:
         return _check_size(_decode_image(data, cv2.IMREAD_COLOR_RGB))
 
 
-def decode_depth(data: bytes, path: Path, scale: float | None) -> np.ndarray:
+def decode_depth(data: bytes, path: Path, scale: float | None, predicted: bool = False) -> np.ndarray:
     """Decode the PNG, EXR or NPY read from ``path`` to h×2h float32 metres.
 
-    Floats are metres; integers are multiplied by ``scale``, in metres per unit. Values are returned as they are:
-    :func:`without_holes` clears the codes for "missing".
+    Floats are metres; integers are multiplied by ``scale``, in metres per unit. Unless the depth is ``predicted``, the
+    integer 65535 becomes 0; :func:`without_holes` clears the other codes for "missing".
     """
     with _naming(path):
         match path.suffix.lower():
@@ -65,9 +65,11 @@ def decode_depth(data: bytes, path: Path, scale: float | None) -> np.ndarray:
             with np.errstate(over="ignore"):
                 return values.astype(np.float32, copy=False)
         if scale is None:
-            raise InputError("holds integers of unknown unit. Give data.depth_scale in metres per unit: 0.001 for mm.")
+            option = "--pred_scale" if predicted else "data.depth_scale"
+            raise InputError(f"holds integers of unknown unit. Give {option} in metres per unit: 0.001 for mm.")
         metres = values.astype(np.float32) * np.float32(scale)
-        metres[values == 65535] = 0  # the largest 16-bit value means "missing" or "too far" in every dataset
+        if not predicted:
+            metres[values == 65535] = 0  # "missing" or "too far" in every dataset
         return metres
 
 

@@ -58,6 +58,11 @@ class FilePairs(Source):
         shift, depth = 2 * height * pair.yaw // 360, files.without_holes(depth, self.nearest)
         return Panorama(np.roll(rgb, shift, 1), np.roll(depth, shift, 1), digest.hexdigest()[:24])
 
+    def color_name(self, index: int) -> str:
+        pair = self.pairs[index]
+        stem = pair.rgb.rpartition(".")[0]
+        return f"{stem.removesuffix('_0.0')}_{pair.yaw}.0" if pair.yaw else stem  # as 3D60's lists name turned copies
+
     def _file_stamp(self, name: str) -> str:
         try:
             status = os.stat(os.path.join(self.root, name))  # noqa: PTH116, PTH118 (pathlib takes far longer)

@@ -47,3 +47,7 @@ class Source(ABC):
     @abstractmethod
     def stamp(self, index: int) -> str:
         """Cheap text that is unique within ``key`` and changes whenever :meth:`read` would return something else."""
+
+    def color_name(self, index: int) -> str:
+        """The colour file's path without its suffix, after which other models name their predictions."""
+        return self.ids[index]

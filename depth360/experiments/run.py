@@ -27,7 +27,7 @@ _FREE_SETTINGS = (
     *("data.num_workers", "data.cache_dir", "data.root", "data.*_list", "data.test_size"),
     *("trainer.logger*", "trainer.log_every_n_steps", "trainer.enable_*", "trainer.profiler*"),
     *("trainer.default_root_dir", "trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.strategy*"),
-    *("trainer.num_sanity_val_steps", "trainer.limit_test_batches"),
+    *("trainer.num_sanity_val_steps", "trainer.limit_test_batches", "evaluation.*"),
 )
 
 

@@ -1,52 +1,38 @@
-"""The direct depth metrics of single images."""
+"""Metrics that compare depths pixel by pixel.
+
+The functions take B×H×W maps from :meth:`Protocol.prepare` and return B scores per name, on the same device. A score
+is NaN where an image has no pixel for it.
+"""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from depth360.errors import InputError
-from depth360.metrics.protocol import Protocol, get_protocol
-from depth360.tensors import at_least_float32
+from depth360.geometry import sphere
+from depth360.geometry.icosahedron import icosahedron_vertices
+from depth360.tensors import cached_table
 
-_DELTAS = {"d105": 1.05, "d110": 1.1, "d1": 1.25, "d2": 1.25**2, "d3": 1.25**3}
-METRICS = ("mae", "absrel", "sqrel", "rmse", "rmse_ln", "rmse_log10", "silog", "log10", *_DELTAS)
-
-
-def valid_truth(truth: Tensor, protocol: Protocol) -> Tensor:
-    """Where ``truth``, in metres, counts under ``protocol``. NaN does not."""
-    return (truth > protocol.min_depth) & (truth <= protocol.max_depth)
+DELTAS = {"d105": 1.05, "d110": 1.1, "d1": 1.25, "d2": 1.25**2, "d3": 1.25**3}
+DIRECT = ("mae", "absrel", "sqrel", "rmse", "rmse_ln", "rmse_log10", "silog", "log10", *DELTAS)
+ROOTS = ("rmse", "rmse_ln", "rmse_log10")  # the roots of means
 
 
-def direct_metrics(prediction: Tensor, truth: Tensor, mask: Tensor, protocol: Protocol) -> tuple[Tensor, Tensor]:
-    """Score each image of a batch, on its device.
+def mean_over(valid: Tensor, row_weights: Tensor) -> tuple[Callable[[Tensor], Tensor], Tensor]:
+    """A function that averages maps over ``valid``, outside which they must be 0, and each image's total weight."""
+    total = (valid.sum(-1) * row_weights).sum(-1)
+    return lambda values: (values.sum(-1) * row_weights).sum(-1) / total, total
 
-    Args:
-        prediction: B×1×H×W metres.
-        truth: B×1×H×W metres.
-        mask: B×1×H×W, true where the truth was measured. The protocol narrows it.
-        protocol: How to score.
 
-    Returns:
-        B×len(METRICS) scores, and the B counts of pixels behind them. The scores of an image are NaN if it has no
-        such pixel, or if its prediction is not finite on one.
-    """
-    valid = (mask & valid_truth(truth, protocol)).flatten(1)
-    pixels = valid.sum(1)
-    # Both maps are 1 outside the mask, where every error is then 0.
-    g = at_least_float32(truth).flatten(1).where(valid, 1)
-    p = at_least_float32(prediction).flatten(1).where(valid, 1)
-    finite = p.isfinite().all(1, keepdim=True)
-    p = p.clamp(min=protocol.floor)
-
-    def mean(values: Tensor) -> Tensor:
-        return values.sum(1) / pixels
-
+def direct_metrics(p: Tensor, g: Tensor, valid: Tensor, row_weights: Tensor) -> dict[str, Tensor]:
+    """The :data:`DIRECT` scores, with the ``weight`` and mean ``log_error`` that pooling them needs."""
+    mean, weight = mean_over(valid, row_weights)
     error, quotient = (p - g).abs(), p / g
     relative, log_error, ratio = error / g, quotient.log(), torch.maximum(quotient, g / p)
-    rmse_ln = mean(log_error.square()).sqrt()
-    scores = {
+    rmse_ln, mean_log_error = mean(log_error.square()).sqrt(), mean(log_error)
+    return {
         "mae": mean(error),
         "absrel": mean(relative),
         "sqrel": mean(error * relative),
@@ -54,25 +40,26 @@ def direct_metrics(prediction: Tensor, truth: Tensor, mask: Tensor, protocol: Pr
         "rmse_ln": rmse_ln,
         "rmse_log10": rmse_ln / math.log(10),
         # Centring first avoids the cancellation in mean(e²) − mean(e)².
-        "silog": mean((log_error - mean(log_error)[:, None]).where(valid, 0).square()).sqrt(),
+        "silog": mean((log_error - mean_log_error[:, None, None]).where(valid, 0).square()).sqrt(),
         "log10": mean(log_error.abs()) / math.log(10),
-        **{name: 1 - mean(ratio >= limit) for name, limit in _DELTAS.items()},
+        **{name: 1 - mean(ratio >= limit) for name, limit in DELTAS.items()},
+        "weight": weight,
+        "log_error": mean_log_error,
     }
-    return torch.stack([scores[name] for name in METRICS], 1).where(finite, torch.nan), pixels
 
 
-def score(
-    pred: Tensor | np.ndarray, truth: Tensor | np.ndarray, protocol: str | Protocol = "standard"
-) -> dict[str, float]:
-    """Score one H×2H depth map against its truth, both in metres; the truth is 0 where it is missing."""
-    rules = get_protocol(protocol)
-    p, g = (x.detach() if isinstance(x, Tensor) else torch.from_numpy(np.array(x)) for x in (pred, truth))
-    if p.ndim != 2 or p.shape != g.shape:
-        raise InputError(f"score takes two H×2H maps of one size; got {tuple(p.shape)} and {tuple(g.shape)}.")
-    p, g = p[None, None], at_least_float32(g).to(p.device)[None, None]
-    values, pixels = direct_metrics(p, g, g > 0, rules)
-    if not pixels.item():
-        raise InputError(f"No truth lies in ({rules.min_depth:g}, {rules.max_depth:g}] m. Check that it is in metres.")
-    if values.isnan().any():
-        raise InputError("The prediction is NaN or infinite where the truth is valid.")
-    return dict(zip(METRICS, values[0].tolist(), strict=True))
+def icosahedral_deltas(p: Tensor, g: Tensor, valid: Tensor) -> dict[str, Tensor]:
+    """δ at the pixels nearest to 40,962 points spread evenly over the sphere."""
+    pixels = _icosahedron_pixels(*p.shape[-2:], p.device)
+    p, g, valid = (x.flatten(1)[:, pixels] for x in (p, g, valid))
+    ratio = torch.maximum(p / g, g / p)
+    return {f"ico_{name}": 1 - (ratio >= limit).sum(1) / valid.sum(1) for name, limit in DELTAS.items()}
+
+
+@cached_table
+def _icosahedron_pixels(height: int, width: int, device: torch.device) -> Tensor:
+    longitude, latitude = sphere.angles(icosahedron_vertices(6))
+    # Some points lie exactly between two pixels; the nudge sends them the same way on every machine.
+    row = np.minimum(((0.5 - latitude / np.pi) * height + 1e-6).astype(np.int64), height - 1)
+    column = ((longitude / np.pi + 1) * width / 2 + 1e-6).astype(np.int64) % width
+    return torch.from_numpy(np.sort(row * width + column)).to(device)

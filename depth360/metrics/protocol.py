@@ -1,32 +1,121 @@
 """Protocols: everything besides the two depth maps that decides a score."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal, get_args
 
-from depth360.errors import check_choice
+import torch
+from torch import Tensor
+
+from depth360.errors import InputError, check_choice
+from depth360.tensors import at_least_float32
+
+Alignment = Literal["none", "median", "scale_shift"]
+FLOOR = 1e-3  # metres; every protocol raises predictions to it last of all, so that logarithms exist
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """Each image is scored alone and unaligned, and a dataset's score is the mean over its images.
+    """How depth is scored. The steps run in the order of the arguments.
 
-    Attributes:
+    Args:
         name: What results are filed under.
-        min_depth: Truth counts if it is above this, in metres,
-        max_depth: and at most this.
-        floor: Predictions below this many metres are raised to it.
+        min_depth: Truth counts if it is above this many metres,
+        max_depth: and at most this many; null for no limit.
+        pole_crop: The share of rows to leave out at each pole.
+        clip: Clip prediction and truth to this range in metres.
+        align: Fit each prediction to its truth by the ratio of their medians, or by least-squares scale and shift.
+        latitude_weighted: Weight each pixel by its area on the sphere.
+        pooled: Average over all pixels of the dataset, not over each image first.
+        geometry: Also score normals, the seam and each band of latitude.
     """
 
     name: str
     min_depth: float = 0.0
-    max_depth: float = 10.0
-    floor: float = 1e-3
+    max_depth: float | None = 10.0
+    pole_crop: float = 0.0
+    clip: tuple[float, float] | None = None
+    align: Alignment = "none"
+    latitude_weighted: bool = False
+    pooled: bool = False
+    geometry: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice(f"align of protocol {self.name}", self.align, get_args(Alignment))
+        if self.max_depth == math.inf:
+            object.__setattr__(self, "max_depth", None)
+        if self.clip is not None:
+            object.__setattr__(self, "clip", tuple(self.clip))
+        rules = {
+            "a name of letters, digits and underscores": self.name.replace("_", "").isalnum(),
+            "0 ≤ min_depth < max_depth": 0 <= self.min_depth < (math.inf if self.max_depth is None else self.max_depth),
+            "0 ≤ pole_crop < 0.5": 0 <= self.pole_crop < 0.5,
+            "a finite clip with 0 ≤ low < high": self.clip is None or 0 <= self.clip[0] < self.clip[1] < math.inf,
+        }
+        if broken := [rule for rule, holds in rules.items() if not holds]:
+            raise InputError(f"Protocol {self.name!r} needs {' and '.join(broken)}.")
 
     def describe(self) -> str:
-        return f"each image alone, truth in ({self.min_depth:g}, {self.max_depth:g}] m, no alignment"
+        limits = (
+            f"above {self.min_depth:g}" if self.max_depth is None else f"in ({self.min_depth:g}, {self.max_depth:g}]"
+        )
+        parts = [
+            "pixels pooled" if self.pooled else "each image alone",
+            f"truth {limits} m",
+            self.pole_crop and f"{self.pole_crop:.0%} of rows cropped at each pole",
+            self.clip and f"clipped to [{self.clip[0]:g}, {self.clip[1]:g}] m",
+            {"none": "no alignment", "median": "median-aligned", "scale_shift": "scale and shift aligned"}[self.align],
+            self.latitude_weighted and "weighted by latitude",
+        ]
+        return ", ".join(part for part in parts if isinstance(part, str))
+
+    def valid(self, truth: Tensor) -> Tensor:
+        """Where ...×H×W truth in metres counts. NaN and infinity do not."""
+        valid = (truth > self.min_depth) & (truth.isfinite() if self.max_depth is None else truth <= self.max_depth)
+        if rows := int(self.pole_crop * truth.shape[-2]):
+            valid[..., :rows, :] = valid[..., -rows:, :] = False
+        return valid
+
+    def prepare(self, prediction: Tensor, truth: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
+        """Clip, align and floor B×H×W maps. Both come out as 1 outside ``valid``, where every error is then 0."""
+        p, g = at_least_float32(prediction), at_least_float32(truth)
+        if self.clip:
+            p, g = p.clamp(*self.clip), g.clamp(*self.clip)
+        if self.align == "median":
+            p = p.clamp(min=FLOOR)
+            p = p * (_median(g, valid) / _median(p, valid))
+        elif self.align == "scale_shift":
+            p_centred, g_mean = p - _mean(p, valid), _mean(g, valid)
+            variance = _mean(p_centred.square(), valid)
+            # A constant prediction has only rounding noise left to scale.
+            scale = (_mean(p_centred * (g - g_mean), valid) / variance).where(variance > 1e-11 * _mean(p * p, valid), 0)
+            p = g_mean + scale * p_centred
+        return p.clamp(min=FLOOR).where(valid, 1), g.where(valid, 1)
 
 
-STANDARD = Protocol("standard")
-PROTOCOLS = {STANDARD.name: STANDARD}
+def _median(x: Tensor, valid: Tensor) -> Tensor:
+    """Each image's lower median."""
+    return x.where(valid, torch.nan).flatten(1).nanmedian(1).values[:, None, None]
+
+
+def _mean(x: Tensor, valid: Tensor) -> Tensor:
+    return x.where(valid, 0).sum((1, 2), keepdim=True) / valid.sum((1, 2), keepdim=True)
+
+
+STANDARD = Protocol("standard", geometry=True)
+PROTOCOLS = {
+    protocol.name: protocol
+    for protocol in (
+        STANDARD,
+        Protocol("unifuse", clip=(0.1, 10.0)),
+        Protocol("hohonet", max_depth=None, clip=(0.01, 10.0)),
+        Protocol("omnifusion", min_depth=0.1, max_depth=8.0, align="median", pooled=True),
+        Protocol("omnifusion_10m", min_depth=0.1, align="median", pooled=True),
+        Protocol("pano3d", max_depth=8.0),
+        Protocol("pano3d_weighted", max_depth=8.0, latitude_weighted=True),
+    )
+}
 
 
 def get_protocol(protocol: str | Protocol) -> Protocol:
@@ -35,3 +124,12 @@ def get_protocol(protocol: str | Protocol) -> Protocol:
         return protocol
     check_choice("protocol", protocol, PROTOCOLS)
     return PROTOCOLS[protocol]
+
+
+def with_standard(protocols: Iterable[str | Protocol]) -> list[Protocol]:
+    """``standard``, then the others once each. A name may not stand for two protocols, or redefine a shipped one."""
+    chosen = {STANDARD.name: STANDARD}
+    for protocol in map(get_protocol, protocols):
+        if PROTOCOLS.get(protocol.name, protocol) != protocol or chosen.setdefault(protocol.name, protocol) != protocol:
+            raise InputError(f"Another protocol is already called {protocol.name}. Give yours a name of its own.")
+    return list(chosen.values())

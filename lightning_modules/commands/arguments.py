@@ -38,8 +38,9 @@ class Arguments:
     def for_training(self) -> list[str]:
         return [*_as_options(self.configs), *self.flags]
 
-    def for_data(self) -> list[str]:
-        configs = [{key: value for key, value in c.items() if key.partition(".")[0] == "data"} for c in self.configs]
+    def only(self, *sections: str) -> list[str]:
+        """The flags, over these sections of the configs."""
+        configs = [{key: value for key, value in c.items() if key.partition(".")[0] in sections} for c in self.configs]
         return [*_as_options(configs), *self.flags]
 
     def for_scoring(self, checkpoint: dict[str, Any], path: Path) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import ProgressBar
-from lightning.pytorch.cli import LightningCLI
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
@@ -16,6 +16,7 @@ from depth360.errors import InputError
 from depth360.experiments.config import Config
 from lightning_modules.base import DepthModule
 from lightning_modules.commands.parser import Parser
+from lightning_modules.commands.settings import Evaluation
 
 _TRAINER_DEFAULTS = {"logger": False, "num_sanity_val_steps": 0, "log_every_n_steps": 20, "enable_model_summary": False}
 # Lightning's advice on things that are deliberate here, and notices meant for its own developers.
@@ -37,6 +38,7 @@ class Command(LightningCLI):
     parser: Parser
     model: DepthModule
     datamodule: PanoramaDataModule
+    evaluation: Evaluation
 
     def __init__(self, arguments: list[str]) -> None:
         for message in _NOISE:
@@ -59,14 +61,18 @@ class Command(LightningCLI):
             load_from_checkpoint_support=False,
         )
 
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_class_arguments(Evaluation, "evaluation")
+
     def resolved_config(self) -> Config:
         """Every setting, as plain values."""
         config = yaml.safe_load(self.parser.dump(self.config, skip_unset=False, format="yaml"))
-        return {key: config[key] for key in ("seed_everything", "model", "data", "trainer")}
+        return {key: config[key] for key in ("seed_everything", "model", "data", "trainer", "evaluation")}
 
     def instantiate_classes(self) -> None:
         self.config_init = self.parser.build(self.config)
         self.model, self.datamodule = self.config_init["model"], self.config_init["data"]
+        self.evaluation = self.config_init["evaluation"]
         self.model.network.check_height(self.datamodule.height)
 
     def make_trainer(

@@ -10,7 +10,7 @@ from depth360.data.cache import CachedSplit
 from depth360.data.check import find_problems, save_contact_sheet
 from depth360.data.source import AbsentSplitError, Split
 from depth360.errors import InputError
-from depth360.experiments.results import print_table
+from depth360.experiments.report import print_table
 from lightning_modules.commands.arguments import Arguments
 from lightning_modules.commands.parser import Parser
 
@@ -23,7 +23,7 @@ class DataCommand:
         parser.add_argument("-c", "--config", action="config", help="A config. Only its data section is read.")
         parser.add_subclass_arguments(PanoramaDataModule, "data", required=True)
         self.add_arguments(parser)
-        self.config = parser.parse_args(Arguments(arguments).for_data())
+        self.config = parser.parse_args(Arguments(arguments).only("data"))
         self.data: PanoramaDataModule = parser.build(self.config)["data"]
 
     def add_arguments(self, parser: Parser) -> None:

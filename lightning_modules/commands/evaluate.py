@@ -4,27 +4,24 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
+from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser
+from torch.utils.data import default_collate
 
-from callbacks.panels import Panels
-from callbacks.progress import Progress
-from depth360.data.source import Split
+from depth360.data.dataset import PanoramaDataset, expand_batch
 from depth360.errors import InputError
 from depth360.experiments.checkpoint import KEY, read_checkpoint
 from depth360.experiments.config import differences
-from depth360.experiments.results import evaluation_folder, print_results, write_results
+from depth360.experiments.cost import measure_cost
 from depth360.experiments.run import RunFolder
-from depth360.metrics.protocol import STANDARD
 from lightning_modules.commands.arguments import Arguments
-from lightning_modules.commands.base import Command
+from lightning_modules.commands.scoring import Scoring
 
 # The checkpoint holds every weight, so these are switched off.
 _WEIGHT_SOURCES = {"pretrained": False, "encoder_weights": None}
 
 
-class Evaluate(Command):
-    split: Split
-
+class Evaluate(Scoring):
     def __init__(self, arguments: list[str]) -> None:
         layers = Arguments(arguments)
         if any(flag in ("-h", "--help") or flag.partition("=")[0].endswith(".help") for flag in layers.flags):
@@ -38,10 +35,8 @@ class Evaluate(Command):
         super().__init__(layers.for_scoring(self.checkpoint, self.path))
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        super().add_arguments_to_parser(parser)
         parser.add_argument("--ckpt_path", type=Path | None, help="The checkpoint to score.")
-        parser.add_argument(
-            "--out", type=Path | None, help="The folder for results. By default eval/<name> in the run."
-        )
 
     def before_instantiate_classes(self) -> None:
         for name, value in _WEIGHT_SOURCES.items():
@@ -58,28 +53,22 @@ class Evaluate(Command):
                 f"The weights in {self.path} do not fit the model ({cause}). Drop the --model.* flags."
             ) from error
         data.load(self.split)
-        setup = self._setup()
         run = RunFolder.of_checkpoint(self.path)
-        parent = run.evaluations if run else Path("runs", "eval", self.path.stem)
-        folder = self.config["out"] or evaluation_folder(parent, f"{data.name}-{self.split}", setup)
+        self.score(self._subject(), run.evaluations if run else Path("runs", self.path.stem, "eval"))
 
-        trainer = self.make_trainer([Panels(folder)], Progress(), enable_checkpointing=False)
-        getattr(trainer, self.name)(model, datamodule=data, verbose=False)
-        if model.scores is None:
-            raise InputError(f"Nothing was scored. Raise trainer.limit_{self.split}_batches.")
-        if trainer.is_global_zero:
-            ids = data.splits[self.split].ids
-            print_results(write_results(folder, setup, ids, STANDARD, model.scores, model.stage_scores))
-            print(f"Scores: {folder / 'metrics.json'}\nPictures: {folder / 'panel.png'}")
+    def measure(self, trainer: Trainer) -> dict[str, Any]:
+        sample = default_collate([PanoramaDataset(self.datamodule.splits[self.split])[0]])
+        module = self.model.to(trainer.strategy.root_device).eval()
+        with trainer.precision_plugin.forward_context():
+            return {"cost": measure_cost(module.network, expand_batch(sample)["rgb"].to(module.device, module.dtype))}
 
-    def _setup(self) -> dict[str, Any]:
-        """What is being scored and how, so that a result is replaced only by its own repetition."""
+    def _subject(self) -> dict[str, Any]:
         trained, config = self.checkpoint[KEY]["config"], self.resolved_config()
         changes = differences({"model": trained["model"]}, {"model": config["model"]})
         with self.path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         return {
-            "dataset": self.datamodule.describe(self.split),
+            "model": config["model"],
             "checkpoint": {
                 "file": self.path.name,
                 "sha256": digest,
@@ -90,8 +79,6 @@ class Evaluate(Command):
             "overrides": {
                 key: new for key, (_, new) in changes.items() if key.rpartition(".")[2] not in _WEIGHT_SOURCES
             },
-            "precision": str(config["trainer"]["precision"] or "32-true"),
-            "batch_limit": config["trainer"][f"limit_{self.split}_batches"],
         }
 
 

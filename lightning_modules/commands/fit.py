@@ -10,9 +10,11 @@ from lightning.pytorch.cli import LightningArgumentParser
 from lightning.pytorch.loggers import WandbLogger
 from lightning.pytorch.utilities import rank_zero_only
 
+from callbacks.boundary import BoundaryMetrics
 from callbacks.checkpoints import RunCheckpointIO, RunCheckpoints
+from callbacks.convergence import Convergence
+from callbacks.figures import Figures
 from callbacks.loss_monitor import LossMonitor
-from callbacks.panels import Panels
 from callbacks.progress import Progress
 from callbacks.run_record import RunLogger
 from depth360.errors import InputError
@@ -33,6 +35,7 @@ class Fit(Command):
         super().__init__(layers.for_training())
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        super().add_arguments_to_parser(parser)
         parser.add_argument("--run_dir", type=Path | None, help="The run folder. By default a new one under runs/.")
 
     def run(self) -> None:
@@ -40,7 +43,16 @@ class Fit(Command):
         data.load("train", *(() if config["trainer"]["limit_val_batches"] == 0 else ("val",)))
         run = self._run_folder()
         monitor, checkpoints, logger = LossMonitor(), RunCheckpoints(run), RunLogger(run)
-        callbacks = [_Start(run, logger), monitor, Panels(run.figures), checkpoints]
+        settings, partial = self.evaluation, any(cached.partial for cached in data.splits.values())
+        title = f"{run.path.name} on {data.name}{' (generated)' * data.generated}{' (PARTIAL)' * partial}"
+        callbacks = [
+            _Start(run, logger),
+            monitor,
+            BoundaryMetrics(settings.boundaries_every),
+            Figures(run.figures, settings.panoramas, settings.figures_every),
+            Convergence(run, settings.targets, title),
+            checkpoints,
+        ]
         trainer = self.make_trainer(callbacks, Progress(monitor), logger, enable_checkpointing=True)
         datasets = {split: data.describe(split) for split in data.splits}
         trainer.strategy.checkpoint_io = RunCheckpointIO({"config": config, "datasets": datasets})

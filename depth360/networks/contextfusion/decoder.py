@@ -30,8 +30,8 @@ class PatchDecoder(nn.Module):
         assert self.heads.bias is not None
         nn.init.constant_(self.heads.bias[:1], INITIAL_DEPTH)  # from 0, a third of the ReLU's pixels stay dead
 
-    def forward(self, features: Mapping[int, Tensor]) -> tuple[Tensor, Tensor | None]:
-        """Return depth in metres and confidence in (0, 1), each n×1×P×P, for the features of n patches."""
+    def forward(self, features: Mapping[int, Tensor]) -> tuple[Tensor, Tensor | None, Tensor]:
+        """Return depth in metres and confidence in (0, 1), each n×1×P×P, and the n×C×P×P feature they come from."""
         x = features[32]
         for stride, raise_, join in zip(_SKIP_STRIDES, self.raises, self.joins, strict=True):
             x = raise_(_double(x))
@@ -39,7 +39,7 @@ class PatchDecoder(nn.Module):
         x = self.last(_double(x))
         with no_autocast(x):
             heads = self.heads(at_least_float32(x))
-        return F.relu(heads[:, :1]), torch.sigmoid(heads[:, 1:]) if heads.shape[1] > 1 else None
+        return F.relu(heads[:, :1]), torch.sigmoid(heads[:, 1:]) if heads.shape[1] > 1 else None, x
 
 
 def _double(x: Tensor) -> Tensor:

@@ -24,6 +24,7 @@ class ContextFusionOutput(DepthOutput):
     iterations: list[Tensor]  # every iteration's depth, B×1×H×2H
     patch_depth: Tensor  # B×N×1×P×P, from the last iteration
     confidence: Tensor | None  # likewise
+    features: Tensor  # likewise, B×N×C×P×P: what the two heads read
 
     def stages(self) -> dict[str, Tensor]:
         return {f"iteration{k}": depth for k, depth in enumerate(self.iterations, 1)}
@@ -102,11 +103,11 @@ class ContextFusion(DepthNetwork):
             features = self.encoder.finish(stem, edits)
             if self.transformer is not None:
                 features[32] = self.transformer(features[32])
-            patch_depth, confidence = self.decoder(features)
+            patch_depth, confidence, decoded = self.decoder(features)
             patch_depth = self._by_panorama(patch_depth)
             confidence = None if confidence is None else self._by_panorama(confidence)
             depths.append(merge_patches(patch_depth, self.layout, rgb.shape[-2], confidence, self.feather))
-        return ContextFusionOutput(depths[-1], depths, patch_depth, confidence)
+        return ContextFusionOutput(depths[-1], depths, patch_depth, confidence, self._by_panorama(decoded))
 
     def _by_panorama(self, x: Tensor) -> Tensor:
         return x.unflatten(0, (-1, self.layout.count))

@@ -37,6 +37,7 @@ class ContourletOutput(DepthOutput):
     spatial: Tensor | None  # S, B×1×H×W
     attention: Tensor | None  # the weight of R0 in the blend, B×1×H×W; S has the rest
     masks: list[list[Tensor]]  # for each level, eight booleans shaped like its subbands
+    features: list[Tensor]  # D1 to D4, at strides 16 to 2
 
 
 class ContourletNet(DepthNetwork):
@@ -107,7 +108,7 @@ class ContourletNet(DepthNetwork):
             depth, attention = scales[0] if spatial is None else spatial, None
         else:
             depth, attention = self.fusion(decoded[-1], scales[0], spatial)
-        return ContourletOutput(depth, scales, spatial, attention, masks)
+        return ContourletOutput(depth, scales, spatial, attention, masks, decoded)
 
     @torch.no_grad()
     def _spectral_branch(self, rgb: Tensor) -> tuple[list[Tensor], list[list[Tensor]]]:

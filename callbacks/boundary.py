@@ -1,0 +1,81 @@
+"""Pano3D's boundary metrics during validation and test."""
+
+import math
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch.distributed as dist
+from lightning import Callback, LightningModule, Trainer
+from torch import Tensor
+
+from callbacks.schedule import is_due
+from depth360.data.cache import available_cpus
+from depth360.data.dataset import Batch
+from depth360.errors import InputError
+from depth360.metrics.boundary import BOUNDARY, boundary_score
+from depth360.metrics.table import ScoreTable
+
+_MAX_WAITING = 64  # images; beyond this the device waits for the threads
+
+
+class BoundaryMetrics(Callback):
+    """Scores each image alone on CPU threads, while the device goes on with the next batch.
+
+    Args:
+        every_n_epochs: The interval during training; the last epoch is always scored. 0 switches it off.
+
+    Attributes:
+        table: The latest scores.
+    """
+
+    def __init__(self, every_n_epochs: int = 1) -> None:
+        self.every_n_epochs = every_n_epochs
+        self.table: ScoreTable | None = None
+        self._threads: ThreadPoolExecutor | None = None
+        self._waiting: deque[Future[list[float]]] = deque()
+        self._rows: list[list[float]] = []
+
+    def on_validation_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if is_due(trainer, self.every_n_epochs):
+            self._threads = ThreadPoolExecutor(min(available_cpus(), 8))
+
+    def on_validation_batch_end(
+        self,
+        trainer: Trainer,
+        pl_module: LightningModule,
+        outputs: Any,
+        batch: Batch,
+        batch_idx: int,
+        dataloader_idx: int = 0,
+    ) -> None:
+        if self._threads:
+            truth = batch["depth"].where(batch["mask"], 0)
+            for image in zip(batch["index"], outputs[:, 0], truth[:, 0], strict=True):
+                self._waiting.append(self._threads.submit(_row, *image))
+            while len(self._waiting) > _MAX_WAITING:
+                self._rows.append(self._waiting.popleft().result())
+
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not self._threads:
+            return
+        shards: list[Any] = [self._rows + [future.result() for future in self._waiting]] * trainer.world_size
+        self._threads.shutdown()
+        self._threads, self._waiting, self._rows = None, deque(), []
+        if trainer.world_size > 1:
+            dist.all_gather_object(shards, shards[0])
+        self.table = ScoreTable.from_rows(BOUNDARY, np.concatenate(shards))
+        split = "test" if trainer.testing else "val"
+        pl_module.log_dict({f"{split}/{key}": mean for key, mean in self.table.means().items() if not math.isnan(mean)})
+
+    on_test_epoch_start = on_validation_epoch_start
+    on_test_batch_end = on_validation_batch_end
+    on_test_epoch_end = on_validation_epoch_end
+
+
+def _row(index: Tensor, prediction: Tensor, truth: Tensor) -> list[float]:
+    try:
+        return [index.item(), *boundary_score(prediction, truth).values()]
+    except InputError:  # a non-finite prediction, which the direct metrics report
+        return [index.item(), *[math.nan] * len(BOUNDARY)]

@@ -1,0 +1,82 @@
+"""Convergence curves, and the time to reach a score."""
+
+import csv
+import io
+import math
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from lightning import Callback, LightningModule, Trainer
+
+from callbacks.mirror import mirror_image, wandb_loggers
+from depth360.experiments.history import History, first_reached, read_history
+from depth360.experiments.run import RunFolder
+from depth360.experiments.storage import write_text
+from depth360.figures.curves import save_curves
+
+_SECONDS_BETWEEN_DRAWINGS = 60
+_SCORES = ("val/rmse", "val/d1", "val/absrel")
+
+
+class Convergence(Callback):
+    """Keeps figures/convergence.png and .csv up to date. They are made from metrics.csv, so a resume leaves no gap.
+
+    Args:
+        run: The run folder.
+        targets: Validation scores whose first arrival is timed and recorded in run.json.
+        title: The figure's heading.
+    """
+
+    def __init__(self, run: RunFolder, targets: Mapping[str, float], title: str) -> None:
+        self.run, self.targets, self.title = run, targets, title
+        self._drawn = time.monotonic()
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if time.monotonic() - self._drawn > _SECONDS_BETWEEN_DRAWINGS:
+            self._write(trainer)
+
+    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        header, *rows = self._write(trainer) or [[]]
+        for logger in wandb_loggers(trainer):
+            logger.log_table("convergence", columns=header, data=rows, step=trainer.global_step)
+
+    def _write(self, trainer: Trainer) -> list[list[Any]]:
+        if not trainer.is_global_zero or not self.run.log_file.exists():
+            return []
+        history = read_history(self.run.log_file)
+        table, text = _by_epoch(history), io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(table)
+        write_text(self.run.figures / "convergence.csv", text.getvalue())
+        save_curves(self.run.figures / "convergence.png", history, self.targets, self.title)
+        mirror_image(trainer, "convergence", self.run.figures / "convergence.png")
+
+        reached = first_reached(history, self.targets)
+        records = {m: {"target": self.targets[m], "reached": p and p._asdict()} for m, p in reached.items()}
+        self.run.update(targets=records)
+        for logger in wandb_loggers(trainer):
+            logger.experiment.summary.update({f"seconds_to/{m}": p.wall_time for m, p in reached.items() if p})
+        self._drawn = time.monotonic()
+        return table
+
+
+def _by_epoch(history: History) -> list[list[Any]]:
+    """A header, then a row per epoch with its last validation and the mean of each loss term over its steps."""
+    terms = [name for name in history if name.startswith("train/") and name != "train/lr"]
+    rows: dict[int, dict[str, Any]] = {}
+    for name in terms:
+        epochs, steps, _, values = np.array(history[name]).T
+        spans = np.maximum(np.diff(steps, prepend=0), 1)
+        for epoch in np.unique(epochs):
+            mean = np.average(values[epochs == epoch], weights=spans[epochs == epoch])
+            rows.setdefault(int(epoch), {})[name] = float(f"{mean:.7g}")
+    for name in ("train/loss", *_SCORES):
+        for point in history.get(name, []):
+            row = rows.setdefault(point.epoch, {})
+            row |= {"epoch": point.epoch, "step": max(point.step, row.get("step", 0))}
+            row["wall_time"] = max(point.wall_time, row.get("wall_time", 0))
+            if name in _SCORES and not math.isnan(point.value):
+                row[name] = point.value
+    header = ["epoch", "step", "wall_time", *_SCORES, *terms]
+    return [header, *([row.get(name) for name in header] for row in rows.values())]

@@ -1,0 +1,103 @@
+"""Finding and reading the depth maps that another model saved."""
+
+import hashlib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from depth360.data import files
+from depth360.data.layouts.walk import walk
+from depth360.errors import InputError
+
+
+class SavedPredictions:
+    """One file for each panorama of a split.
+
+    A file belongs to a panorama if its path, without the suffix, ends in the panorama's id (whose slashes may be
+    underscores) or in the stem of its colour file, with as many of that file's folders as tell it from others.
+
+    Args:
+        folder: Searched with its subfolders. Files that belong to no panorama are ignored.
+        samples: Each panorama's id, in dataset order, with its colour file's path without the suffix.
+        height: The height that every prediction must have.
+        scale: Metres per unit in integer files.
+        suffix: Consider only files of this type.
+
+    Raises:
+        InputError: Listing every prediction that is missing, ambiguous, unreadable, wrongly shaped or not finite.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        samples: Mapping[str, str],
+        height: int,
+        scale: float | None = None,
+        suffix: str | None = None,
+    ) -> None:
+        if not folder.is_dir():
+            raise InputError(f"There is no folder {folder}. Give --pred the folder of saved predictions.")
+        self.height, self.scale = height, scale
+        self.paths, faults = _match(folder, samples, (f".{suffix}",) if suffix else files.DEPTH_SUFFIXES)
+        digest, medians = hashlib.sha256(repr(scale).encode()), []
+        for index in tqdm(range(len(self.paths)), "Checking predictions", unit="file", delay=0.5):
+            try:
+                digest.update(depth := self[index].copy(order="C"))
+                medians.append(np.median(depth[::4, ::4]))
+            except InputError as error:
+                faults.append(str(error))
+        if faults:
+            raise InputError("\n".join([f"Predictions that cannot be scored ({len(faults)}):", *faults]))
+        self.digest, self.typical_depth = digest.hexdigest(), float(np.median(medians))
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        """H×2H float32 metres."""
+        path = self.paths[index]
+        depth = files.decode_depth(files.read_bytes(path), path, self.scale, predicted=True)
+        if depth.shape != (self.height, 2 * self.height):
+            raise InputError(
+                f"{path}: is {depth.shape[0]}×{depth.shape[1]}, not {self.height}×{2 * self.height}. Save it at that "
+                f"size, or score at its own with --data.height {len(depth)}."
+            )
+        if not np.isfinite(depth).all():
+            raise InputError(f"{path}: holds NaN or infinite values. Save a depth for every pixel.")
+        return depth
+
+
+def _tails(path: str) -> list[str]:
+    """``a/b/c``, ``b/c`` and ``c``."""
+    parts = unicodedata.normalize("NFC", path).split("/")
+    return ["/".join(parts[k:]) for k in range(len(parts))]
+
+
+def _match(folder: Path, samples: Mapping[str, str], suffixes: tuple[str, ...]) -> tuple[list[Path], list[str]]:
+    owners = defaultdict(set)
+    for name, color in samples.items():
+        for key in (name, name.replace("/", "_"), *_tails(color)):
+            owners[key].add(name)
+    owners.update({name: {name} for name in samples})
+
+    found, faults = defaultdict(list), []
+    for path in sorted(walk(folder)):
+        if path.lower().endswith(suffixes):
+            names = next((sorted(owners[key]) for key in _tails(path.rpartition(".")[0]) if key in owners), [])
+            if len(names) == 1:
+                found[names[0]].append(folder / path)
+            elif names:
+                faults.append((names, f"{folder / path}: could belong to {names[0]} or {names[1]}. Name it by its id."))
+    # A file that fits several panoramas matters only if one of them has no file of its own.
+    messages = [message for names, message in faults if not found.keys() >= set(names)]
+    for name, color in samples.items():
+        if name not in found:
+            stems = " or ".join(dict.fromkeys([_tails(color)[-1], name]))
+            messages.append(
+                f"{name}: has no prediction. Save it in {folder} as {stems}, with a suffix {', '.join(suffixes)}."
+            )
+        elif len(found[name]) > 1:
+            rivals = " and ".join(map(str, found[name]))
+            messages.append(f"{rivals}: both predict {name}. Remove one, or choose a type with --pred_format.")
+    return [found[name][0] for name in samples if name in found], messages

@@ -1,0 +1,74 @@
+"""Results as tables in the terminal."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from depth360.metrics.boundary import BOUNDARY
+from depth360.metrics.geometry import LATITUDE_BANDS
+from depth360.metrics.protocol import STANDARD, Protocol
+
+_DIRECT = {"absrel": "AbsRel", "sqrel": "SqRel", "mae": "MAE (m)", "rmse": "RMSE (m)", "rmse_ln": "RMSE ln"}
+_DIRECT |= {"rmse_log10": "RMSE log10", "d1": "δ1", "d2": "δ2", "d3": "δ3"}
+_SHAPE = {"normal_rmse": "Normal RMSE (°)", "normal_1125": "<11.25°", "normal_225": "<22.5°", "normal_30": "<30°"}
+_SHAPE |= {"ico_d1": "Icosahedral δ1", "seam": "Seam (m)"}
+_BANDS = {f"absrel_{band}": f"{band[1:]}–{int(band[1:]) + 30}°{band[0].upper()}" for band in LATITUDE_BANDS}
+
+
+def print_results(result: dict[str, Any]) -> None:
+    data, standard = result["dataset"], result["scores"][STANDARD.name]
+    name = f"{data['name']} (generated)" if data["generated"] else data["name"]
+    count = f"{result['panoramas']} panoramas" + (" (PARTIAL)" if result["partial"] else "")
+    print(f"\n{name}, {data['split']} split: {count} at {data['height']}×{2 * data['height']}")
+    for remark in _remarks(result):
+        print(remark)
+
+    def counted(protocol: str, metric: str) -> int:
+        return result["evaluated"] - result["left_out"][protocol].get(metric, 0)
+
+    rows = [[protocol, counted(protocol, "mae"), *_cells(s, _DIRECT)] for protocol, s in result["scores"].items()]
+    rows[1:1] = [
+        [f"  {stage}", rows[0][1], *_cells(s[STANDARD.name], _DIRECT)] for stage, s in result["stages"].items()
+    ]
+    print_table(["Protocol", "n", *_DIRECT.values()], rows)
+    for protocol, rules in result["protocols"].items():
+        print(f" {protocol}: {Protocol(**rules).describe()}")
+
+    print(f"\nUnder {STANDARD.name}:")
+    print_table(["", *_SHAPE.values()], [["Shape", *_cells(standard, _SHAPE)]])
+    print_table(["", *_BANDS.values()], [["AbsRel", *_cells(standard, _BANDS)]])
+    if BOUNDARY[0] in standard:
+        with_edges = [counted(STANDARD.name, metric) for metric in BOUNDARY]
+        print_table(["", *BOUNDARY], [["Boundaries", *_cells(standard, BOUNDARY)], ["n with true edges", *with_edges]])
+    if cost := result.get("cost"):
+        size = f"{cost['parameters'] / 1e6:.2f} M parameters, {cost['gflop']:.1f} GFLOP"
+        print(f"{size}, {cost['latency_ms']:.1f} ms per panorama on {cost['device']}")
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    table = Table(*header, box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(markup=False, highlight=False, emoji=False, width=200).print(table)  # a narrow console would cut digits
+
+
+def _remarks(result: dict[str, Any]) -> list[str]:
+    remarks, data = [], result["dataset"]
+    if trained_on := result.get("checkpoint", {}).get("trained_on"):
+        if trained_on["partial"]:
+            remarks.append(f"Trained on a PARTIAL copy of {trained_on['name']}")
+        if trained_on["height"] != data["height"]:
+            remarks.append(f"Trained at another size: {trained_on['height']}×{2 * trained_on['height']}")
+    remarks += [f"Changed since training: {key} = {value}" for key, value in result.get("overrides", {}).items()]
+    if data["skipped"]:
+        remarks.append(f"Skipped as damaged: {len(data['skipped'])}")
+    if result["without_truth"]:
+        remarks.append(f"Left out for lack of valid truth: {len(result['without_truth'])}")
+    return remarks
+
+
+def _cells(scores: dict[str, float | None], metrics: Any) -> list[str]:
+    return ["–" if scores[metric] is None else f"{scores[metric]:.4f}" for metric in metrics]

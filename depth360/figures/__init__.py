@@ -1,0 +1,1 @@
+"""Pictures of predictions, of what happens inside the networks, and of training."""

@@ -1,0 +1,54 @@
+"""A run's convergence curves."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from depth360.experiments.history import History, first_reached
+from depth360.experiments.storage import replacing
+
+_SCORES = {"rmse": "validation RMSE (m)", "d1": "validation δ1"}
+
+
+def save_curves(path: Path, history: History, targets: Mapping[str, float], title: str) -> None:
+    """Draw RMSE and δ1 against epoch, step and wall time, each loss term, and when each target was reached."""
+    figure = Figure(figsize=(13, 8.5))
+    grid = figure.add_gridspec(3, 3, left=0.07, right=0.98, top=0.94, bottom=0.06, hspace=0.32, wspace=0.2)
+    figure.suptitle(title, parse_math=False)
+    for row, (metric, label) in enumerate(_SCORES.items()):
+        points = history.get(f"val/{metric}", [])
+        clocks = {
+            "epochs finished": [p.epoch + 1 for p in points],
+            "steps": [p.step for p in points],
+            "wall time (min)": [p.wall_time / 60 for p in points],
+        }
+        for column, (clock, xs) in enumerate(clocks.items()):
+            axis = figure.add_subplot(grid[row, column], xlabel=clock, ylabel=None if column else label)
+            axis.plot(xs, [p.value for p in points], ".-")
+            axis.xaxis.set_major_locator(MaxNLocator(6, integer=column < 2))
+            axis.grid(alpha=0.3)
+            if metric in targets:
+                axis.axhline(targets[metric], color="0.4", linestyle="--", linewidth=1)
+
+    axis = figure.add_subplot(grid[2, :2], xlabel="steps", ylabel="training loss")
+    terms = {
+        name[len("train/") :]: p for name, p in history.items() if name.startswith("train/") and name != "train/lr"
+    }
+    for name, points in terms.items():
+        axis.plot([p.step for p in points], [p.value for p in points], ".-", markersize=3, label=name.replace("$", ""))
+    if any(p.value > 0 for points in terms.values() for p in points):
+        axis.set_yscale("log")
+        axis.legend(ncols=4, loc="upper right", fontsize=9)
+    axis.grid(alpha=0.3, which="both")
+
+    lines = ["Time to reach"] if targets else []
+    for metric, point in first_reached(history, targets).items():
+        when = f"{point.wall_time / 60:.1f} min, {point.epoch + 1} epochs, {point.step} steps" if point else "not yet"
+        lines.append(f"{metric} {targets[metric]:g}: {when}")
+    note = figure.add_subplot(grid[2, 2])
+    note.set_axis_off()
+    note.text(0, 1, "\n".join(lines), va="top", linespacing=1.8)
+    with replacing(path) as file:
+        figure.savefig(file, format="png", dpi=100, pil_kwargs={"compress_level": 3})

@@ -1,0 +1,81 @@
+"""Sheets of pictures that share their colour scales."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+import torch
+from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from torch import Tensor
+
+from depth360.experiments.storage import replacing
+
+_COLUMNS = 4
+_WIDTH, _CELL, _TITLE, _LEGEND, _GAP = 14.0, 3.4, 0.3, 0.75, 0.08  # inches
+
+
+class Picture(NamedTuple):
+    """A C×h×w image and how to colour it. NaN is drawn grey.
+
+    ``rgb`` has three channels in [0, 1]. The other kinds have one: ``depth`` and ``error`` in metres, ``weight`` in
+    [0, 1], and ``signed`` in any unit, with 0 drawn white.
+    """
+
+    title: str
+    image: Tensor
+    kind: Literal["rgb", "depth", "error", "weight", "signed"]
+
+
+def depth_limit(truth: Tensor) -> float:
+    """The whole number of metres at which the colour scale ends, for truth that is NaN where it does not count."""
+    known = truth[truth.isfinite()].numpy()
+    return float(np.ceil(np.percentile(known, 99.5))) if known.size else 10.0
+
+
+def principal_colors(feature: Tensor) -> Tensor:
+    """Show a C×h×w feature map as RGB, by its three leading principal components."""
+    centred = feature.flatten(1).float() - feature.float().mean((1, 2))[:, None]
+    axes = torch.linalg.eigh((centred @ centred.T).nan_to_num().cpu()).eigenvectors.flip(1)[:, [0, 1, 2 % len(feature)]]
+    components = axes.T.to(centred) @ centred
+    spread = components.square().mean(1, keepdim=True).sqrt().clamp(min=1e-12)
+    return (0.5 + components / (5 * spread)).clamp(0, 1).unflatten(1, feature.shape[1:])
+
+
+def save_sheet(path: Path, pictures: Sequence[Picture], farthest: float) -> None:
+    """Draw the pictures four to a row as a PNG, with depth coloured from 0 to ``farthest`` metres."""
+    scales = {
+        "depth": ("turbo", farthest, "depth (m)"),
+        "error": ("magma", farthest / 4, "error (m)"),
+        "weight": ("viridis", 1.0, "weight"),
+    }
+    row_height = _CELL / 2 + _TITLE
+    height = -(-len(pictures) // _COLUMNS) * row_height + _LEGEND
+    figure = Figure(figsize=(_WIDTH, height))
+
+    def place(left: float, top: float, wide: float, high: float) -> tuple[float, float, float, float]:
+        return left / _WIDTH, 1 - (top + high) / height, wide / _WIDTH, high / height
+
+    for cell, (title, image, kind) in enumerate(pictures):
+        row, column = divmod(cell, _COLUMNS)
+        axis = figure.add_axes(place(_GAP + column * (_CELL + _GAP), row * row_height + _TITLE, _CELL, _CELL / 2))
+        axis.set_axis_off()
+        axis.set_title(title if len(title) <= 46 else f"…{title[-45:]}", fontsize=9, pad=3, parse_math=False)
+        values = image.detach().float().cpu().permute(1, 2, 0).numpy()
+        if kind == "rgb":
+            axis.imshow(np.nan_to_num(values, nan=0.6).clip(0, 1))
+            continue
+        name, high, _ = scales.get(kind) or ("RdBu_r", max(float(np.percentile(np.abs(values), 99)), 1e-9), "")
+        colors = colormaps[name].with_extremes(bad="0.6")
+        axis.imshow(values[..., 0], colors, vmin=-high if kind == "signed" else 0, vmax=high)
+
+    shown = [scale for kind, scale in scales.items() if any(picture.kind == kind for picture in pictures)]
+    for k, (name, high, label) in enumerate(shown):
+        axis = figure.add_axes(place(_WIDTH * (k + 0.1) / len(shown), height - 0.62, 0.8 * _WIDTH / len(shown), 0.13))
+        extend = "neither" if label == "weight" else "max"
+        figure.colorbar(ScalarMappable(Normalize(0, high), name), axis, location="bottom", extend=extend, label=label)
+    with replacing(path) as file:
+        figure.savefig(file, format="png", dpi=110, pil_kwargs={"compress_level": 3})

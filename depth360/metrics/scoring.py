@@ -1,0 +1,64 @@
+"""Scoring images under a protocol."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from depth360.errors import InputError
+from depth360.metrics import direct, geometry
+from depth360.metrics.protocol import Protocol, get_protocol
+from depth360.metrics.table import BOOKKEEPING
+from depth360.tensors import at_least_float32
+
+
+def image_metrics(prediction: Tensor, truth: Tensor, mask: Tensor, protocol: Protocol) -> dict[str, Tensor]:
+    """Score each image of a batch, on its device and without waiting for it.
+
+    Args:
+        prediction: B×1×H×W metres.
+        truth: B×1×H×W metres.
+        mask: B×1×H×W, true where the truth was measured. The protocol narrows it.
+        protocol: How to score.
+
+    Returns:
+        B values for each metric, NaN where an image has no pixel for it, and for each of :data:`BOOKKEEPING`.
+    """
+    valid = (mask & protocol.valid(truth))[:, 0]
+    p, g = protocol.prepare(prediction[:, 0], truth[:, 0], valid)
+    weights = torch.ones(p.shape[-2], device=p.device, dtype=p.dtype)
+    if protocol.latitude_weighted:
+        weights = torch.sin(math.pi * (weights.cumsum(0) - 0.5) / len(weights))
+    scores = direct.direct_metrics(p, g, valid, weights) | direct.icosahedral_deltas(p, g, valid)
+    if protocol.geometry:
+        for metric in (geometry.normal_metrics, geometry.seam_error, geometry.error_by_latitude):
+            scores |= metric(p, g, valid, weights)
+    # Clipping and the floor would hide an infinite prediction, and squares can overflow.
+    total = at_least_float32(prediction[:, 0]).where(valid, 0).sum((1, 2))
+    return scores | {"finite": total.isfinite() & ~scores["rmse"].isinf()}
+
+
+def as_map_pair(pred: Tensor | np.ndarray, truth: Tensor | np.ndarray) -> tuple[Tensor, Tensor]:
+    """Two H×W maps as floating-point tensors on one device."""
+    p, g = (x.detach() if isinstance(x, Tensor) else torch.from_numpy(np.array(x)) for x in (pred, truth))
+    if p.ndim != 2 or p.shape != g.shape:
+        raise InputError(f"Expected two H×2H maps of one size; got {tuple(p.shape)} and {tuple(g.shape)}.")
+    return at_least_float32(p), at_least_float32(g).to(p.device)
+
+
+def score(
+    pred: Tensor | np.ndarray, truth: Tensor | np.ndarray, protocol: str | Protocol = "standard"
+) -> dict[str, float]:
+    """Score one H×2H depth map against its truth, both in metres; the truth is 0 where it is missing.
+
+    A metric that has no pixel to go on, such as the error in a band of latitude without truth, is left out.
+    """
+    rules = get_protocol(protocol)
+    p, g = (x[None, None] for x in as_map_pair(pred, truth))
+    scores = {name: value.item() for name, value in image_metrics(p, g, g > 0, rules).items()}
+    if not scores["weight"]:
+        raise InputError(f"No truth counts ({rules.describe()}). Check that it is in metres.")
+    if not scores["finite"]:
+        raise InputError("The prediction is NaN or infinite where the truth is valid.")
+    return {name: value for name, value in scores.items() if name not in BOOKKEEPING and not math.isnan(value)}

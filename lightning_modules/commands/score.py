@@ -1,0 +1,48 @@
+"""The score command."""
+
+from pathlib import Path
+from typing import Literal
+
+from lightning.pytorch.cli import LightningArgumentParser
+
+from depth360.data.check import POSSIBLE_DEPTH
+from depth360.data.predictions import SavedPredictions
+from depth360.errors import InputError
+from lightning_modules.commands.arguments import Arguments
+from lightning_modules.commands.scoring import Scoring
+from lightning_modules.saved import SavedPredictionsModule
+
+
+class Score(Scoring):
+    """Score any other model's saved predictions exactly as test scores a checkpoint."""
+
+    name = "score"
+    model: SavedPredictionsModule
+
+    def __init__(self, arguments: list[str]) -> None:
+        model = f"--model={SavedPredictionsModule.__module__}.{SavedPredictionsModule.__name__}"
+        super().__init__([model, *Arguments(arguments).only("data", "evaluation")])
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        super().add_arguments_to_parser(parser)
+        add = parser.add_argument
+        add("--pred", type=Path, required=True, help="The folder of NPY, EXR or 16-bit PNG depth maps.")
+        add("--pred_scale", type=float | None, help="Metres per unit in integer files: 0.001 for millimetres.")
+        add("--pred_format", type=Literal["npy", "exr", "png"] | None, help="Read only files of this type.")
+        add("--split", type=Literal["val", "test"], default="test", help="The split that they predict.")
+
+    def run(self) -> None:
+        config, data = self.config, self.datamodule
+        self.split, folder, scale = config["split"], config["pred"].expanduser(), config["pred_scale"]
+        if scale is not None and not scale > 0:
+            raise InputError(f"--pred_scale is {scale}; give metres per unit, such as 0.001 for millimetres.")
+        data.load(self.split)
+        source = data.source(self.split)
+        names = {name: source.color_name(index) for index, name in enumerate(source.ids)}
+        samples = {name: names[name] for name in data.splits[self.split].ids}
+        predictions = SavedPredictions(folder, samples, data.height, scale, config["pred_format"])
+        if not POSSIBLE_DEPTH[0] <= predictions.typical_depth <= POSSIBLE_DEPTH[1]:
+            print(f"note: the typical prediction is {predictions.typical_depth:.3g} m. Is --pred_scale right?")
+        self.model.predictions, label = predictions, folder.resolve().name
+        subject = {"predictions": {"name": label, "sha256": predictions.digest, "scale": scale}}
+        self.score(subject, Path("runs", label, "eval"))
