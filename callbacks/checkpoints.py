@@ -17,21 +17,28 @@ from depth360.experiments.storage import replacing
 MONITOR = "val/absrel"
 
 
+def best_so_far(run: RunFolder) -> dict[str, float]:
+    """The score, epoch and step of best.ckpt. They are read from it, since a kill can leave it ahead of last.ckpt."""
+    return checkpoints.read_checkpoint(run.best)[checkpoints.KEY]["best"] if run.best.exists() else {}
+
+
 class RunCheckpoints(Checkpoint):
     """Keeps the weights with the lowest validation AbsRel, and the whole state at the end of every epoch.
 
     Lightning's ModelCheckpoint forgets its best score when a run folder is moved, and then replaces a better
     checkpoint with a worse one.
+
+    Attributes:
+        best: The score to beat, with its epoch and step; see :func:`best_so_far`.
     """
 
     def __init__(self, run: RunFolder) -> None:
         self.run = run
-        self.best: dict[str, float] = {}  # the monitored score, epoch and step of best.ckpt
+        self.best: dict[str, float] = {}
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if not trainer.sanity_checking and (score := trainer.callback_metrics[MONITOR].item()) < self.best.get(
-            MONITOR, math.inf
-        ):
+        score = math.inf if trainer.sanity_checking else trainer.callback_metrics[MONITOR].item()
+        if score < self.best.get(MONITOR, math.inf):
             self.best = {MONITOR: score, "epoch": trainer.current_epoch, "step": trainer.global_step}
             self._save(trainer, pl_module, self.run.best, weights_only=True)
 
@@ -40,18 +47,13 @@ class RunCheckpoints(Checkpoint):
 
     def _save(self, trainer: Trainer, module: LightningModule, path: Path, weights_only: bool) -> None:
         # The last update before a save can spoil the weights without any loss having shown it.
-        if not torch.stack([parameter.sum() for parameter in module.parameters()]).isfinite().all():
+        if not torch.stack([tensor.float().sum() for tensor in module.state_dict().values()]).isfinite().all():
             raise InputError(
                 f"The weights became NaN or infinite in epoch {trainer.current_epoch}, and were not saved. Try a "
                 "lower model.lr, or trainer.gradient_clip_val."
             )
+        trainer.strategy.checkpoint_io.record["best"] = self.best  # type: ignore[attr-defined]
         trainer.save_checkpoint(path, weights_only)
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"best": self.best}
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.best = state_dict["best"]
 
 
 class RunCheckpointIO(TorchCheckpointIO):

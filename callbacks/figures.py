@@ -13,6 +13,7 @@ from callbacks.mirror import mirror_image
 from callbacks.schedule import is_due
 from depth360.data.cache import CachedSplit
 from depth360.data.dataset import PanoramaDataset, expand_batch
+from depth360.experiments.report import dataset_label
 from depth360.experiments.storage import replacing
 from depth360.figures.sheet import Picture, depth_limit, save_sheet
 from depth360.metrics.protocol import FLOOR, STANDARD
@@ -40,13 +41,12 @@ class Figures(Callback):
     on_test_end = on_validation_end
 
     def _draw_all(self, trainer: Any, module: Any) -> None:
-        cached = trainer.datamodule.splits["test" if trainer.testing else "val"]
+        split = "test" if trainer.testing else "val"
+        cached, self._caption = trainer.datamodule.splits[split], dataset_label(trainer.datamodule.describe(split))
         fixed = np.unique(np.arange(self.panoramas) * len(cached) // self.panoramas).tolist()
         truth = torch.tensor(np.array([cached[index][1] for index in fixed]))
-        farthest, inside = (
-            depth_limit(truth.where(STANDARD.valid(truth), torch.nan)),
-            is_due(trainer, self.inside_every_n_epochs),
-        )
+        farthest = depth_limit(truth.where(STANDARD.valid(truth), torch.nan))
+        inside = is_due(trainer, self.inside_every_n_epochs)
         if trainer.state.fn == "fit":
             self._draw(trainer, module, cached, fixed, f"val_epoch{trainer.current_epoch:03d}", farthest, inside)
             return
@@ -96,5 +96,5 @@ class Figures(Callback):
         return torch.cat([picture.image for picture in panel[2::4]]).cpu().numpy()
 
     def _save(self, trainer: Trainer, name: str, pictures: list[Picture], farthest: float) -> None:
-        save_sheet(path := self.folder / f"{name}.png", pictures, farthest)
+        save_sheet(path := self.folder / f"{name}.png", pictures, farthest, self._caption)
         mirror_image(trainer, name.replace(f"_epoch{trainer.current_epoch:03d}", ""), path)

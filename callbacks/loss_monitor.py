@@ -53,7 +53,8 @@ class LossMonitor(Callback):
         means = trainer.strategy.all_gather(self._sums / self._steps).view(-1, len(self._names)).mean(0)
         self._sums, self._steps = None, 0
         if not means.isfinite().all():
-            raise self._fault(trainer)
+            fault = self._fault(trainer)
+            raise fault if trainer.is_global_zero else SystemExit(2)  # every process stops, and one says why
         values = {f"train/{name}": mean for name, mean in zip(self._names, means.tolist(), strict=True)}
         self.loss = sum(values.values())
         values |= {"train/loss": self.loss, "train/lr": trainer.optimizers[0].param_groups[0]["lr"]}

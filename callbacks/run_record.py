@@ -1,10 +1,12 @@
 """The run folder's metrics.csv."""
 
 import csv
+import os
 import time
 from collections.abc import Mapping
 from typing import Any
 
+from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
@@ -30,10 +32,10 @@ class RunLogger(Logger):
         return ""
 
     @rank_zero_only
-    def start(self, step: int) -> None:
-        """Start the clock, and drop what was logged after ``step``, since that work is about to be done again."""
-        lines = self.run.log_file.read_text("utf-8").split("\n")[1:-1] if step and self.run.log_file.exists() else []
-        kept = [line for line in lines if int(line.split(",")[1]) <= step]
+    def start(self, epoch: int) -> None:
+        """Start the clock, and drop the rows from ``epoch`` on, since that work is about to be done again."""
+        lines = self.run.log_file.read_text("utf-8").split("\n")[1:-1] if epoch and self.run.log_file.exists() else []
+        kept = [line for line in lines if int(line.partition(",")[0]) < epoch]
         write_text(self.run.log_file, "".join(f"{line}\n" for line in [",".join(COLUMNS), *kept]))
         self._origin = time.monotonic() - (float(kept[-1].split(",")[2]) if kept else 0)
 
@@ -50,3 +52,21 @@ class RunLogger(Logger):
 
     def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
         """config.yaml holds them."""
+
+    @rank_zero_only
+    def flush(self) -> None:
+        with self.run.log_file.open("ab") as file:
+            os.fsync(file)
+
+
+class RunRecord(Callback):
+    """Keeps metrics.csv in step with last.ckpt: whole up to it, and without rows past it once a run continues."""
+
+    def __init__(self, logger: RunLogger) -> None:
+        self.logger = logger
+
+    def on_train_start(self, trainer: Any, pl_module: LightningModule) -> None:
+        self.logger.start(trainer.fit_loop.epoch_progress.current.processed)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.logger.flush()

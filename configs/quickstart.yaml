@@ -20,4 +20,3 @@ data:
     test_size: 100
 trainer:
   max_epochs: 6
-  devices: 1

@@ -22,4 +22,3 @@ data:
     test_size: 100
 trainer:
   max_epochs: 2
-  devices: 1

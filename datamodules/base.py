@@ -25,6 +25,8 @@ class PanoramaDataModule(LightningDataModule):
     Args:
         height: Panoramas are resized to height × 2·height.
         batch_size: Panoramas per batch on each device.
+        effective_batch_size: Panoramas per optimiser step, however many devices there are. They share it out, and
+            accumulate gradients if a share is more than batch_size. By default, batch_size for each device.
         num_workers: Loader processes per device. By default up to 8, leaving two cores for training.
         augmentation: Random changes to training panoramas.
         cache_dir: Where to keep the cache. By default $DEPTH360_CACHE, or the user's cache folder.
@@ -37,6 +39,7 @@ class PanoramaDataModule(LightningDataModule):
         self,
         height: int = 256,
         batch_size: int = 4,
+        effective_batch_size: int | None = None,
         num_workers: int | None = None,
         augmentation: Augmentation = Augmentation(),  # noqa: B008 (it is immutable)
         cache_dir: Path | None = None,
@@ -47,6 +50,7 @@ class PanoramaDataModule(LightningDataModule):
         if batch_size < 1 or (num_workers or 0) < 0:
             raise InputError("data.batch_size must be 1 or more, and data.num_workers 0 or more.")
         self.height, self.batch_size, self.num_workers = height, batch_size, num_workers
+        self.effective_batch_size, self.train_batch_size = effective_batch_size, batch_size
         self.augmentation, self.cache_dir = augmentation, cache_dir
         self.name: str = type(self).__name__.removesuffix("DataModule").lower()  # what results call the dataset
         self.splits: dict[Split, CachedSplit] = {}
@@ -98,6 +102,22 @@ class PanoramaDataModule(LightningDataModule):
             "skipped": [name for name, _ in cached.faults],
         }
 
+    def share_batch(self, processes: int, accumulated: int) -> int:
+        """Set ``train_batch_size`` so as to keep the effective batch size, and return the batches to accumulate."""
+        if (total := self.effective_batch_size) is None:
+            return accumulated
+        remedy = "Change it, which departs from the recipe, or set it to null to give each device data.batch_size."
+        if total < self.batch_size:
+            raise InputError(
+                f"data.effective_batch_size ({total}) is below data.batch_size ({self.batch_size}). {remedy}"
+            )
+        share, left_over = divmod(total, processes * accumulated)
+        if left_over:
+            among = f"{processes} devices" + f" × {accumulated} accumulated batches" * (accumulated > 1)
+            raise InputError(f"data.effective_batch_size ({total}) cannot be shared evenly among {among}. {remedy}")
+        self.train_batch_size = max(size for size in range(1, self.batch_size + 1) if share % size == 0)
+        return total // (processes * self.train_batch_size)
+
     def train_dataloader(self) -> DataLoader[Any]:
         seed = int(os.environ.get("PL_GLOBAL_SEED", 0))
         dataset = PanoramaDataset(self.splits["train"], self.augmentation, seed)
@@ -106,7 +126,7 @@ class PanoramaDataModule(LightningDataModule):
         if self.trainer:
             # On resuming, workers start before Lightning sets the epoch, and current_epoch is still one behind.
             sampler.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)  # type: ignore[attr-defined]
-        return self._loader(dataset, sampler)
+        return self._loader(dataset, sampler, self.train_batch_size)
 
     def val_dataloader(self) -> DataLoader[Any] | list[Any]:
         return self.ordered_loader("val") if "val" in self.splits else []
@@ -117,9 +137,8 @@ class PanoramaDataModule(LightningDataModule):
     def ordered_loader(self, split: Split, sharded: bool = True) -> DataLoader[Any]:
         """A split without augmentation. Shards are padded with repeats, which the metrics drop."""
         dataset = PanoramaDataset(self.splits[split])
-        return self._loader(
-            dataset, DistributedSampler(dataset, *(self._world() if sharded else (1, 0)), shuffle=False)
-        )
+        sampler: Sampler[int] = DistributedSampler(dataset, *(self._world() if sharded else (1, 0)), shuffle=False)
+        return self._loader(dataset, sampler, self.batch_size)
 
     def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Batch:
         return expand_batch(batch)
@@ -127,12 +146,12 @@ class PanoramaDataModule(LightningDataModule):
     def _world(self) -> tuple[int, int]:
         return (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
 
-    def _loader(self, dataset: PanoramaDataset, sampler: Sampler[Any]) -> DataLoader[Any]:
+    def _loader(self, dataset: PanoramaDataset, sampler: Sampler[Any], batch_size: int) -> DataLoader[Any]:
         devices = self.trainer.num_devices if self.trainer else 1
         workers = min(max(available_cpus() // devices - 2, 0), 8) if self.num_workers is None else self.num_workers
         return DataLoader(
             dataset,
-            self.batch_size,
+            batch_size,
             sampler=sampler,
             num_workers=workers,
             persistent_workers=workers > 0,

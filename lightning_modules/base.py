@@ -102,19 +102,20 @@ class DepthModule(LightningModule):
         groups = [{"params": rest, "lr": self.lr, "peak_lr": self.lr}]
         if in_encoder and not self.freeze_encoder:
             groups.append({"params": self._encoder.parameters(), "lr": self.encoder_lr, "peak_lr": self.encoder_lr})
-        self._total_steps = self.trainer.estimated_stepping_batches
-        if self.schedule == "cosine" and not 0 <= self._total_steps < math.inf:
-            raise InputError("The cosine schedule needs an end. Set trainer.max_epochs.")
         # Under float16, Lightning cannot clip the gradients of a fused optimiser.
         fused = not (self.trainer.gradient_clip_val and self.trainer.precision == "16-mixed")
         return torch.optim.AdamW(groups, weight_decay=self.weight_decay, fused=fused)
 
-    def on_train_epoch_start(self) -> None:
-        # Each epoch has its own random numbers, so a resumed run draws what an unbroken one would.
-        entropy = int(os.environ.get("PL_GLOBAL_SEED", 0)), self.current_epoch, self.global_rank
-        torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+    def on_train_start(self) -> None:
+        # Asking any earlier would start the loader's workers on epoch 0, before a resumed run has its epoch back.
+        self._total_steps = self.trainer.estimated_stepping_batches
+        if self.schedule == "cosine" and not 0 <= self._total_steps < math.inf:
+            raise InputError("The cosine schedule needs an end. Set trainer.max_epochs.")
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        if batch_idx == 0:  # each epoch has its own random numbers, so a resumed run draws what an unbroken one would
+            entropy = int(os.environ.get("PL_GLOBAL_SEED", 0)), self.current_epoch, self.global_rank
+            torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
         # The rate follows from the step and today's total. A restored scheduler would keep an extended run's old one.
         if self.schedule == "cosine":
             remaining = (1 + math.cos(math.pi * min(self.global_step / self._total_steps, 1))) / 2

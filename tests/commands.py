@@ -2,9 +2,15 @@
 
 import csv
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
+import torch
+
 ROOT = Path(__file__).parents[1]
+LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 
 SMALL_NETWORK = ["--model.network.encoder=test_resnet", "--model.network.pretrained=false"]
 SMALL_ROOMS = [
@@ -23,6 +29,39 @@ TINY = {
     ],
 }
 PRIOR = ["--config=configs/quickstart.yaml", "--config=configs/model/row_prior.yaml", *SMALL_ROOMS]
+
+
+def start(*arguments, launcher=(), cwd=None, **variables):
+    """Start the command line as a process of its own, on loopback."""
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "GLOO_SOCKET_IFNAME": LOOPBACK, "OMP_NUM_THREADS": "1"}
+    command = [sys.executable, *launcher, ROOT / "cli.py", *arguments]
+    return subprocess.Popen(
+        list(map(str, command)),
+        cwd=cwd,
+        env=environment | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def finish(process, status=0):
+    """Wait for a process and for everything that it started, check its exit status, and return what it printed."""
+    try:
+        printed = process.communicate(timeout=240)[0]
+    finally:
+        process.kill()
+    assert process.returncode == status, printed
+    return printed
+
+
+def weights(folder, name="last"):
+    return torch.load(Path(folder) / f"checkpoints/{name}.ckpt", weights_only=True)["state_dict"]
+
+
+def log_without_times(folder):
+    rows = read_csv(Path(folder) / "metrics.csv")
+    return sorted((int(row["epoch"]), int(row["step"]), row["name"], row["value"]) for row in rows)
 
 
 def read_json(path):

@@ -9,11 +9,7 @@ from pytest import approx
 from torch.testing import assert_close
 
 from tests import miniature as mini
-from tests.commands import PRIOR, ROOT, SMALL_NETWORK, TINY, logged, read_json
-
-
-def weights(folder, name="last"):
-    return torch.load(Path(folder) / f"checkpoints/{name}.ckpt", weights_only=True)["state_dict"]
+from tests.commands import PRIOR, ROOT, SMALL_NETWORK, TINY, logged, read_json, weights
 
 
 def printed_config(run, capsys, *arguments):

@@ -5,6 +5,7 @@ model:
   max_depth: 8
 data:
   batch_size: 8
+  effective_batch_size: 8
   augmentation: {yaw: quarter, flip: true, color: 0}
 trainer:
   max_epochs: 80

@@ -46,7 +46,7 @@ class SavedPredictions:
         digest, medians = hashlib.sha256(repr(scale).encode()), []
         for index in tqdm(range(len(self.paths)), "Checking predictions", unit="file", delay=0.5):
             try:
-                digest.update(depth := self[index].copy(order="C"))
+                digest.update((depth := np.ascontiguousarray(self[index])).data)
                 medians.append(np.median(depth[::4, ::4]))
             except InputError as error:
                 faults.append(str(error))

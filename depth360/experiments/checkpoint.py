@@ -1,5 +1,6 @@
 """Reading checkpoints without running anything that they hold or name."""
 
+import hashlib
 import re
 from collections.abc import Collection
 from importlib import import_module
@@ -12,7 +13,7 @@ from depth360.errors import InputError
 from depth360.experiments.config import Config
 
 FORMAT_VERSION = 1
-KEY = "depth360"  # the checkpoint's entry for {"format_version", "config", ...}
+KEY = "depth360"  # the checkpoint's entry for {"format_version", "config", "datasets", "init_from", "best"}
 
 _OWN_CLASS = re.compile(r"(depth360|lightning_modules|datamodules)(\.[a-z]\w*)*\.[A-Z]\w*")
 _CLASS_ARGUMENTS = ("network", "loss")  # the parser would take a bare string here as a class or a file to load
@@ -34,6 +35,30 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     if record["format_version"] > FORMAT_VERSION:
         raise InputError(f"{path} has format {record['format_version']}, from a newer release. Upgrade depth360.")
     return checkpoint
+
+
+def describe_checkpoint(checkpoint: dict[str, Any], path: Path) -> Config:
+    """What a result or a fine-tuned run records about the weights it used."""
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    origin = checkpoint[KEY]["init_from"]
+    return {
+        "file": path.name,
+        "sha256": digest,
+        "epoch": checkpoint["epoch"],
+        "step": checkpoint["global_step"],
+        "trained_on": checkpoint[KEY]["datasets"]["train"],
+        "fine_tuned_from": origin and {key: value for key, value in origin.items() if key != "path"},
+    }
+
+
+def load_weights(module: torch.nn.Module, checkpoint: dict[str, Any], path: Path, remedy: str) -> None:
+    """Give ``module`` the checkpoint's weights, which must match its own one for one."""
+    try:
+        module.load_state_dict(checkpoint["state_dict"])
+    except RuntimeError as error:
+        cause = str(error).splitlines()[1].strip()[:300]
+        raise InputError(f"The weights in {path} do not fit the model ({cause}). {remedy}") from error
 
 
 def trusted_section(checkpoint: dict[str, Any], section: str, path: Path, named: Collection[str] = ()) -> Config:

@@ -18,11 +18,16 @@ _SHAPE |= {"ico_d1": "Icosahedral δ1", "seam": "Seam (m)"}
 _BANDS = {f"absrel_{band}": f"{band[1:]}–{int(band[1:]) + 30}°{band[0].upper()}" for band in LATITUDE_BANDS}
 
 
-def print_results(result: dict[str, Any]) -> None:
-    data, standard = result["dataset"], result["scores"][STANDARD.name]
+def dataset_label(data: dict[str, Any]) -> str:
+    """One line for a dataset as results describe it."""
     name = f"{data['name']} (generated)" if data["generated"] else data["name"]
-    count = f"{result['panoramas']} panoramas" + (" (PARTIAL)" if result["partial"] else "")
-    print(f"\n{name}, {data['split']} split: {count} at {data['height']}×{2 * data['height']}")
+    count = f"{data['panoramas']} panoramas" + (" (PARTIAL)" if data["partial"] else "")
+    return f"{name}, {data['split']} split: {count} at {data['height']}×{2 * data['height']}"
+
+
+def print_results(result: dict[str, Any]) -> None:
+    standard = result["scores"][STANDARD.name]
+    print("\n" + dataset_label(result["dataset"] | {"panoramas": result["panoramas"], "partial": result["partial"]}))
     for remark in _remarks(result):
         print(remark)
 

@@ -5,34 +5,42 @@ import io
 import itertools
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from depth360.errors import InputError
-from depth360.experiments.storage import read_json, spreadsheet_text, write_json, write_text
+from depth360.experiments.storage import hold, read_json, spreadsheet_text, write_json, write_text
 from depth360.metrics.protocol import STANDARD
 from depth360.metrics.table import ScoreTable
 
 FORMAT_VERSION = 1
 
 
-def evaluation_folder(parent: Path, name: str, setup: dict[str, Any]) -> Path:
-    """``parent/name``, or ``name-2`` and so on: the first that holds no result of another setup."""
+@contextmanager
+def claim_folder(chosen: Path | None, usual: Path, setup: dict[str, Any]) -> Iterator[Path]:
+    """Hold the folder for a result while it is made.
+
+    Args:
+        chosen: The user's choice. A result there is replaced, unless it is on other data.
+        usual: Otherwise this, or this with ``-2`` and so on: the first that is free and holds no other setup's result.
+        setup: What decides the scores, as metrics.json will record it.
+    """
     stored = json.loads(json.dumps(setup))
-    for attempt in itertools.count(1):
-        folder = parent / (name if attempt == 1 else f"{name}-{attempt}")
-        if not (file := folder / "metrics.json").exists() or stored.items() <= read_json(file).items():
-            break
-    return folder
-
-
-def check_replaceable(folder: Path, dataset: dict[str, Any]) -> None:
-    """Refuse to replace a result with one on other data."""
-    if (file := folder / "metrics.json").exists() and read_json(file).get("dataset") != dataset:
-        raise InputError(f"{folder} holds a result on other data or at another height. Give another --out.")
+    later = (usual.with_name(f"{usual.name}-{attempt}") for attempt in itertools.count(2))
+    for folder in [chosen] if chosen else itertools.chain([usual], later):
+        with hold(folder) as held:
+            earlier = read_json(file) if (file := folder / "metrics.json").exists() else stored
+            if held and (earlier.get("dataset") == stored["dataset"] if chosen else stored.items() <= earlier.items()):
+                for picture in folder.glob("worst_[0-9]*.png"):  # the new result may have fewer
+                    picture.unlink()
+                yield folder
+                return
+    problem = "holds a result on other data or at another height" if held else "is in use by another job"
+    raise InputError(f"{chosen} {problem}. Give another --out.")
 
 
 def check_scores(ids: Sequence[str], tables: Sequence[ScoreTable]) -> None:
@@ -40,9 +48,8 @@ def check_scores(ids: Sequence[str], tables: Sequence[ScoreTable]) -> None:
     for table in tables:
         if table.broken.size:
             names = ", ".join(ids[index] for index in table.broken[:10])
-            raise InputError(
-                f"The prediction is NaN or infinite for {table.broken.size} panoramas ({names}). Use another checkpoint."
-            )
+            count = f"{table.broken.size} panoramas"
+            raise InputError(f"The prediction is NaN or infinite for {count} ({names}). Use another checkpoint.")
     if not tables[0].scored.any():
         raise InputError(f"No panorama has truth that counts ({STANDARD.describe()}). Check the depth's unit.")
 

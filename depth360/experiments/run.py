@@ -1,9 +1,12 @@
 """The run folder: the record of one training run."""
 
+import hashlib
+import os
 import platform
+import secrets
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from importlib import metadata
@@ -11,12 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from filelock import FileLock, Timeout
 
 from depth360 import __version__
 from depth360.errors import InputError
 from depth360.experiments.config import Config, differences, read_config
-from depth360.experiments.storage import read_json, write_json, write_text
+from depth360.experiments.history import read_history
+from depth360.experiments.storage import hold, read_json, write_json, write_text
 
 FORMAT_VERSION = 1
 
@@ -34,26 +37,10 @@ _FREE_SETTINGS = (
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.config_file, self.record_file, self.log_file = (
-            path / "config.yaml",
-            path / "run.json",
-            path / "metrics.csv",
-        )
+        self.config_file, self.record_file = path / "config.yaml", path / "run.json"
+        self.log_file = path / "metrics.csv"
         self.best, self.last = path / "checkpoints" / "best.ckpt", path / "checkpoints" / "last.ckpt"
         self.figures, self.evaluations = path / "figures", path / "eval"
-
-    @classmethod
-    def create_unique(cls, parent: Path, label: str) -> "RunFolder":
-        """Make a new folder named after the time and ``label``."""
-        name, attempt = f"{datetime.now():%Y%m%d-%H%M%S}-{label}", 1
-        while True:
-            try:
-                (path := parent / (name if attempt == 1 else f"{name}-{attempt}")).mkdir(parents=True)
-                return cls(path)
-            except FileExistsError:
-                attempt += 1
-            except OSError as error:
-                raise InputError(f"Cannot make {path}: {error.strerror}. Give --run_dir.") from error
 
     @classmethod
     def of_checkpoint(cls, checkpoint: Path) -> "RunFolder | None":
@@ -74,21 +61,21 @@ class RunFolder:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Keep other jobs out of the folder. The hold ends with the process, however that ends."""
-        lock = FileLock(self.path / ".lock")
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise InputError(
-                f"Another job is training in {self.path}. Wait for it, or give another --run_dir."
-            ) from None
-        except OSError as error:
-            raise InputError(f"Cannot write in {self.path}: {error.strerror}. Give another --run_dir.") from error
+        """Keep other jobs out of the folder."""
+        with hold(self.path) as held:
+            if not held:
+                raise InputError(f"Another job is training in {self.path}. Wait for it, or give another --run_dir.")
+            yield
+
+    @contextmanager
+    def recording_failure(self) -> Iterator[None]:
         try:
             yield
-        finally:
-            lock.release()
+        except BaseException as error:
+            with suppress(InputError):  # a full disk must not hide the first error
+                if self.record()["status"] == "running":
+                    self.update(status="failed" if isinstance(error, Exception) else "interrupted", error=str(error))
+            raise
 
     def begin(self, config: Config, facts: dict[str, Any]) -> bool:
         """Start the run or take it up again. Returns False, having changed nothing, if it is finished.
@@ -103,32 +90,62 @@ class RunFolder:
         record, now = self.record(), datetime.now(UTC).isoformat(timespec="seconds")
         if not record and any(file.exists() for file in (self.config_file, self.log_file, self.best.parent)):
             raise InputError(f"{self.path} holds files that a run would overwrite. Give another --run_dir.")
-        if self.last.exists() or self.best.exists() or record.get("status") == "finished":
-            changes = differences(read_config(self.config_file), config) | differences(record, facts)
-            changes = {k: v for k, v in changes.items() if not any(fnmatchcase(k, free) for free in _FREE_SETTINGS)}
+        changes = self.changes(config, facts)
+        epochs_logged = self.log_file.exists() and any(p[-1].epoch for p in read_history(self.log_file).values())
+        trained = epochs_logged or record.get("status") == "finished"
+        if trained or self.last.exists() or self.best.exists():
+            if not changes and record["status"] == "finished":
+                return False
             old, new = changes.get("trainer.max_epochs", (None, None))
             if old is not None and new is not None and new > old:
                 del changes["trainer.max_epochs"]
-                record["extensions"] = [*record["extensions"], {"from_epochs": old, "to_epochs": new, "at": now}]
-            elif not changes and record["status"] == "finished":
-                return False
+                earlier = [one for one in record["extensions"] if one["from_epochs"] != old]  # unless it never began
+                record["extensions"] = [*earlier, {"from_epochs": old, "to_epochs": new, "at": now}]
             if changes:
-                lines = "".join(f"\n  {key}: {before!r} -> {after!r}" for key, (before, after) in changes.items())
                 raise InputError(
-                    f"{self.path} holds a run with other settings:{lines}\nRestore them to continue it, or give "
-                    "another --run_dir. Only trainer.max_epochs may be raised."
+                    f"{self.path} holds a run with other settings:{describe_changes(changes)}\nRestore them to "
+                    "continue it, or give another --run_dir. Only trainer.max_epochs may be raised."
                 )
-        else:
+            if trained and not self.last.exists():
+                raise InputError(
+                    f"{self.last} is gone, so the run cannot go on. Restore it, or give another --run_dir."
+                )
+        elif changes or not record:  # nothing is lost by starting again
             record = {"format_version": FORMAT_VERSION, "status": None, "started": now, "extensions": []}
-            record |= {
-                "seed": config["seed_everything"],
-                "commit": _commit(),
-                "versions": _versions(),
-                "wandb_id": None,
-            }
+            record |= {"seed": config["seed_everything"], "commit": _commit(), "versions": _versions()}
+            record["wandb_id"] = None
         write_json(self.record_file, record | facts | {"status": "running", "error": None})
         write_text(self.config_file, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
         return True
+
+    def changes(self, config: Config, facts: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
+        """The (old, new) values that differ from the run's own and would affect its results."""
+        if not self.config_file.exists():
+            return {}
+        record = self.record()
+        changes = differences(read_config(self.config_file), config) | differences(record, facts)
+        if "init_from" in facts:  # the weights count, not where their file lies
+            changes = {key: values for key, values in changes.items() if not key.startswith("init_from")}
+            old, new = (origin["init_from"] and origin["init_from"]["sha256"] for origin in (record, facts))
+            changes |= {"init_from (sha256)": (old, new)} if old != new else {}
+        return {key: values for key, values in changes.items() if affects_results(key)}
+
+
+def affects_results(setting: str) -> bool:
+    return not any(fnmatchcase(setting, free) for free in _FREE_SETTINGS)
+
+
+def describe_changes(changes: dict[str, tuple[Any, Any]]) -> str:
+    return "".join(f"\n  {key}: {before!r} -> {after!r}" for key, (before, after) in changes.items())
+
+
+def default_run_name(config: Config) -> str:
+    """A new name; but under SLURM one that follows from the job and its settings, so that requeueing continues it."""
+    classes = (config[section]["class_path"].rpartition(".")[2] for section in ("model", "data"))
+    label = "-".join(name.removesuffix("Module").removesuffix("Data").lower() for name in classes)
+    if job := os.environ.get("SLURM_JOB_ID"):
+        return f"job{job}-{label}-{hashlib.sha256(repr(config).encode()).hexdigest()[:6]}"
+    return f"{datetime.now():%Y%m%d-%H%M%S}-{label}-{secrets.token_hex(3)}"
 
 
 def _versions() -> dict[str, str]:

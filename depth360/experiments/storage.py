@@ -3,9 +3,11 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
+
+from filelock import FileLock, Timeout
 
 from depth360.errors import InputError
 
@@ -29,6 +31,25 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     finally:
         if partial.exists():
             partial.unlink()
+
+
+@contextmanager
+def hold(folder: Path) -> Iterator[bool]:
+    """Make ``folder`` and keep other jobs out of it, or yield False if one is there already.
+
+    The hold ends with the process, however that ends.
+    """
+    lock = FileLock(folder / ".lock")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with suppress(Timeout):
+            lock.acquire(blocking=False)
+    except OSError as error:
+        raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from error
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
 
 
 def write_text(path: Path, text: str) -> None:

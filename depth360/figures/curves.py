@@ -19,7 +19,7 @@ def save_curves(path: Path, history: History, targets: Mapping[str, float], titl
     figure.suptitle(title, parse_math=False)
     for row, (metric, label) in enumerate(_SCORES.items()):
         points = history.get(f"val/{metric}", [])
-        clocks = {
+        clocks: dict[str, list[float]] = {
             "epochs finished": [p.epoch + 1 for p in points],
             "steps": [p.step for p in points],
             "wall time (min)": [p.wall_time / 60 for p in points],
@@ -40,7 +40,7 @@ def save_curves(path: Path, history: History, targets: Mapping[str, float], titl
         axis.plot([p.step for p in points], [p.value for p in points], ".-", markersize=3, label=name.replace("$", ""))
     if any(p.value > 0 for points in terms.values() for p in points):
         axis.set_yscale("log")
-        axis.legend(ncols=4, loc="upper right", fontsize=9)
+        axis.legend(loc="lower left", bbox_to_anchor=(1.02, 0), fontsize=9)
     axis.grid(alpha=0.3, which="both")
 
     lines = ["Time to reach"] if targets else []

@@ -45,7 +45,7 @@ def principal_colors(feature: Tensor) -> Tensor:
     return (0.5 + components / (5 * spread)).clamp(0, 1).unflatten(1, feature.shape[1:])
 
 
-def save_sheet(path: Path, pictures: Sequence[Picture], farthest: float) -> None:
+def save_sheet(path: Path, pictures: Sequence[Picture], farthest: float, caption: str = "") -> None:
     """Draw the pictures four to a row as a PNG, with depth coloured from 0 to ``farthest`` metres."""
     scales = {
         "depth": ("turbo", farthest, "depth (m)"),
@@ -55,6 +55,7 @@ def save_sheet(path: Path, pictures: Sequence[Picture], farthest: float) -> None
     row_height = _CELL / 2 + _TITLE
     height = -(-len(pictures) // _COLUMNS) * row_height + _LEGEND
     figure = Figure(figsize=(_WIDTH, height))
+    figure.text(_GAP / _WIDTH, 0.04 / height, caption, fontsize=8, color="0.3", parse_math=False)
 
     def place(left: float, top: float, wide: float, high: float) -> tuple[float, float, float, float]:
         return left / _WIDTH, 1 - (top + high) / height, wide / _WIDTH, high / height

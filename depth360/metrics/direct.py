@@ -50,7 +50,7 @@ def direct_metrics(p: Tensor, g: Tensor, valid: Tensor, row_weights: Tensor) -> 
 
 def icosahedral_deltas(p: Tensor, g: Tensor, valid: Tensor) -> dict[str, Tensor]:
     """δ at the pixels nearest to 40,962 points spread evenly over the sphere."""
-    pixels = _icosahedron_pixels(*p.shape[-2:], p.device)
+    pixels = _icosahedron_pixels(p.shape[-2], p.shape[-1], p.device)
     p, g, valid = (x.flatten(1)[:, pixels] for x in (p, g, valid))
     ratio = torch.maximum(p / g, g / p)
     return {f"ico_{name}": 1 - (ratio >= limit).sum(1) / valid.sum(1) for name, limit in DELTAS.items()}

@@ -43,7 +43,7 @@ def error_by_latitude(p: Tensor, g: Tensor, valid: Tensor, row_weights: Tensor) 
 
 def _normals(depth: Tensor) -> Vectors:
     """The cross product of the steps to the points right of and below each pixel, B×(H−1)×W, not normalised."""
-    x, y, z = (depth * axis for axis in _rays(*depth.shape[-2:], depth.device, depth.dtype))
+    x, y, z = (depth * axis for axis in _rays(depth.shape[-2], depth.shape[-1], depth.device, depth.dtype))
     right_x, right_y, right_z = ((c.roll(-1, -1) - c)[:, :-1] for c in (x, y, z))
     return _cross((right_x, right_y, right_z), (x.diff(dim=1), y.diff(dim=1), z.diff(dim=1)))
 

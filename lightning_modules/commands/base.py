@@ -2,23 +2,36 @@
 
 import logging
 import warnings
+from pathlib import Path
 from typing import Any
 
+import torch
 import yaml
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import Logger
+from lightning.pytorch.strategies import SingleDeviceStrategy
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from datamodules import PanoramaDataModule
 from depth360.errors import InputError
 from depth360.experiments.config import Config
 from lightning_modules.base import DepthModule
+from lightning_modules.commands.hardware import check_launch, fit_to_machine
 from lightning_modules.commands.parser import Parser
+from lightning_modules.commands.processes import follow_parent, let_sigterm_kill
 from lightning_modules.commands.settings import Evaluation
 
-_TRAINER_DEFAULTS = {"logger": False, "num_sanity_val_steps": 0, "log_every_n_steps": 20, "enable_model_summary": False}
+_TRAINER_DEFAULTS = {
+    "devices": 1,  # taking every GPU unasked would multiply the batch
+    "sync_batchnorm": True,
+    "logger": False,
+    "num_sanity_val_steps": 0,
+    "log_every_n_steps": 20,
+    "enable_model_summary": False,
+}
+WEIGHT_SOURCES = {"pretrained": False, "encoder_weights": None}  # network arguments, with the values that load nothing
 # Lightning's advice on things that are deliberate here, and notices meant for its own developers.
 _NOISE = (
     "LightningCLI's args parameter",
@@ -28,6 +41,7 @@ _NOISE = (
     ".*recommended to use `self.log.*sync_dist",
     "Using `DistributedSampler` with the dataloaders",
     ".*LeafSpec",
+    "The `srun` command is available",
 )
 
 
@@ -41,10 +55,13 @@ class Command(LightningCLI):
     evaluation: Evaluation
 
     def __init__(self, arguments: list[str]) -> None:
+        follow_parent()
+        torch.backends.cudnn.allow_tf32 = False  # its 10-bit mantissa would reach the depth heads and the scores
         for message in _NOISE:
             warnings.filterwarnings("ignore", message)
-        for name in ("lightning.pytorch.utilities.rank_zero", "lightning.fabric.utilities.seed", "huggingface_hub"):
-            logging.getLogger(name).setLevel(logging.ERROR if name == "huggingface_hub" else logging.WARNING)
+        for name in ("lightning.pytorch.utilities.rank_zero", "lightning.fabric.utilities"):
+            logging.getLogger(name).setLevel(logging.WARNING)
+        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         super().__init__(
             DepthModule,
             PanoramaDataModule,
@@ -67,7 +84,14 @@ class Command(LightningCLI):
     def resolved_config(self) -> Config:
         """Every setting, as plain values."""
         config = yaml.safe_load(self.parser.dump(self.config, skip_unset=False, format="yaml"))
-        return {key: config[key] for key in ("seed_everything", "model", "data", "trainer", "evaluation")}
+        sections = ("seed_everything", "init_from", "model", "data", "trainer", "evaluation")
+        return {key: config[key] for key in sections if key in config}
+
+    def skip_pretrained_weights(self) -> None:
+        """Build the network without downloading or reading weights, since a checkpoint will replace them all."""
+        for name, value in WEIGHT_SOURCES.items():
+            if (key := f"model.init_args.network.init_args.{name}") in self.config:
+                self.config[key] = value
 
     def instantiate_classes(self) -> None:
         self.config_init = self.parser.build(self.config)
@@ -75,20 +99,28 @@ class Command(LightningCLI):
         self.evaluation = self.config_init["evaluation"]
         self.model.network.check_height(self.datamodule.height)
 
+    def configured_loggers(self) -> list[Logger]:
+        return [one for one in _as_list(self.config_init["trainer"]["logger"]) if isinstance(one, Logger)]
+
     def make_trainer(
-        self, callbacks: list[Callback], progress: Callback, logger: Logger | None = None, **more: Any
+        self, folder: Path, callbacks: list[Callback], progress: Callback, loggers: list[Logger], **more: Any
     ) -> Trainer:
-        """The configured Trainer, with the command's own callbacks and logger beside the user's."""
+        """The configured Trainer, with the command's own callbacks before the user's. It writes nothing yet."""
         settings = dict(self.config_init["trainer"].items(branches=True, nested=False))
         callbacks = [*callbacks, *_as_list(settings["callbacks"])]
         if settings["enable_progress_bar"] is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
             callbacks.append(progress)
-        loggers = [one for one in [logger, *_as_list(settings["logger"])] if isinstance(one, Logger)]
-        settings.update(more, callbacks=callbacks, logger=loggers or False)
+        settings.update(more, callbacks=callbacks, logger=loggers or False, default_root_dir=folder)
         try:
-            return Trainer(**settings)
-        except (MisconfigurationException, ValueError) as error:
+            trainer = Trainer(**settings | fit_to_machine(settings, _as_list(settings["plugins"])))
+        except (MisconfigurationException, ValueError, RuntimeError) as error:
             raise InputError(f"The trainer settings do not work here: {error}") from error
+        strategy = trainer.strategy
+        if not isinstance(strategy, SingleDeviceStrategy) and getattr(strategy, "_start_method", None) != "popen":
+            raise InputError(f"trainer.strategy {settings['strategy']} is not supported. Choose ddp or auto.")
+        check_launch(trainer.num_nodes, trainer.num_devices)
+        let_sigterm_kill(trainer)
+        return trainer
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -1,6 +1,5 @@
 """The validate and test commands."""
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +9,13 @@ from torch.utils.data import default_collate
 
 from depth360.data.dataset import PanoramaDataset, expand_batch
 from depth360.errors import InputError
-from depth360.experiments.checkpoint import KEY, read_checkpoint
+from depth360.experiments.checkpoint import KEY, describe_checkpoint, load_weights, read_checkpoint
 from depth360.experiments.config import differences
 from depth360.experiments.cost import measure_cost
 from depth360.experiments.run import RunFolder
 from lightning_modules.commands.arguments import Arguments
+from lightning_modules.commands.base import WEIGHT_SOURCES
 from lightning_modules.commands.scoring import Scoring
-
-# The checkpoint holds every weight, so these are switched off.
-_WEIGHT_SOURCES = {"pretrained": False, "encoder_weights": None}
 
 
 class Evaluate(Scoring):
@@ -39,46 +36,29 @@ class Evaluate(Scoring):
         parser.add_argument("--ckpt_path", type=Path | None, help="The checkpoint to score.")
 
     def before_instantiate_classes(self) -> None:
-        for name, value in _WEIGHT_SOURCES.items():
-            if (key := f"model.init_args.network.init_args.{name}") in self.config:
-                self.config[key] = value
+        self.skip_pretrained_weights()
 
     def run(self) -> None:
-        model, data = self.model, self.datamodule
-        try:
-            model.load_state_dict(self.checkpoint["state_dict"])
-        except RuntimeError as error:
-            cause = str(error).splitlines()[1].strip()[:300]
-            raise InputError(
-                f"The weights in {self.path} do not fit the model ({cause}). Drop the --model.* flags."
-            ) from error
-        data.load(self.split)
-        run = RunFolder.of_checkpoint(self.path)
-        self.score(self._subject(), run.evaluations if run else Path("runs", self.path.stem, "eval"))
+        load_weights(self.model, self.checkpoint, self.path, "Drop the --model.* flags.")
+        self.datamodule.load(self.split)
+        if run := RunFolder.of_checkpoint(self.path):
+            self.score(self._subject(), run.evaluations, run.record().get("wandb_id"))
+        else:
+            self.score(self._subject(), Path("runs", self.path.stem, "eval"))
 
     def measure(self, trainer: Trainer) -> dict[str, Any]:
         sample = default_collate([PanoramaDataset(self.datamodule.splits[self.split])[0]])
-        module = self.model.to(trainer.strategy.root_device).eval()
+        network = self.model.to(trainer.strategy.root_device).eval().network
         with trainer.precision_plugin.forward_context():
-            return {"cost": measure_cost(module.network, expand_batch(sample)["rgb"].to(module.device, module.dtype))}
+            return {"cost": measure_cost(network, expand_batch(sample)["rgb"].to(next(network.parameters())))}
 
     def _subject(self) -> dict[str, Any]:
-        trained, config = self.checkpoint[KEY]["config"], self.resolved_config()
-        changes = differences({"model": trained["model"]}, {"model": config["model"]})
-        with self.path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        model = self.resolved_config()["model"]
+        changes = differences({"model": self.checkpoint[KEY]["config"]["model"]}, {"model": model})
         return {
-            "model": config["model"],
-            "checkpoint": {
-                "file": self.path.name,
-                "sha256": digest,
-                "epoch": self.checkpoint["epoch"],
-                "step": self.checkpoint["global_step"],
-                "trained_on": self.checkpoint[KEY]["datasets"]["train"],
-            },
-            "overrides": {
-                key: new for key, (_, new) in changes.items() if key.rpartition(".")[2] not in _WEIGHT_SOURCES
-            },
+            "model": model,
+            "checkpoint": describe_checkpoint(self.checkpoint, self.path),
+            "overrides": {k: new for k, (_, new) in changes.items() if k.rpartition(".")[2] not in WEIGHT_SOURCES},
         }
 
 

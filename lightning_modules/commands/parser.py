@@ -1,6 +1,7 @@
 """The argument parser, with this project's rules for layering configs and for errors."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +24,7 @@ class Parser(LightningArgumentParser):
             config = super().parse_args(*args, **kwargs)
         # The stored config must mean the same from any folder.
         for key, value in list(config.items()):
-            if isinstance(value, Path) and key.startswith(("model.", "data.")):
+            if isinstance(value, Path) and key.startswith(("model.", "data.", "init_from")):
                 config[key] = Path(os.path.abspath(value.expanduser()))  # noqa: PTH100 (links stay as typed)
         return config
 
@@ -37,6 +38,8 @@ class Parser(LightningArgumentParser):
                 cause = cause.__cause__
             if cause:
                 raise cause from None
+            if reasons := re.findall(r"^  - (?!Expected a )(.+)", str(error), re.MULTILINE):  # a union's, as text only
+                raise InputError(" ".join(reasons)) from None
             raise
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:

@@ -1,21 +1,25 @@
 """What validate, test and score share: one pass over a split, and its result."""
 
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser
+from lightning.pytorch.loggers import WandbLogger
 
 from callbacks.boundary import BoundaryMetrics
 from callbacks.figures import Figures
+from callbacks.mirror import mirror_result
 from callbacks.progress import Progress
 from depth360.data.source import Split
 from depth360.errors import InputError
 from depth360.experiments.report import print_results
-from depth360.experiments.results import check_replaceable, check_scores, evaluation_folder, write_results
+from depth360.experiments.results import check_scores, claim_folder, write_results
 from depth360.metrics.protocol import STANDARD, with_standard
 from lightning_modules.commands.base import Command
+from lightning_modules.commands.processes import start_together
 
 
 class Scoring(Command):
@@ -25,12 +29,13 @@ class Scoring(Command):
         super().add_arguments_to_parser(parser)
         parser.add_argument("--out", type=Path | None, help="The folder for results. By default a new one under eval/.")
 
-    def score(self, subject: dict[str, Any], parent: Path) -> None:
+    def score(self, subject: dict[str, Any], parent: Path, wandb_id: str | None = None) -> None:
         """Score the model on the loaded split, and write and print the result.
 
         Args:
             subject: What the result records about the model.
             parent: Where the result's folder goes unless --out names one.
+            wandb_id: The W&B run that trained the model.
         """
         model, data, settings, trainer_config = self.model, self.datamodule, self.evaluation, self.config["trainer"]
         model.protocols = with_standard(settings.protocols)
@@ -43,26 +48,35 @@ class Scoring(Command):
             "precision": str(trainer_config["precision"] or "32-true"),
             "batch_limit": trainer_config[f"limit_{self.split}_batches"],
         }
-        folder = self.config["out"] or evaluation_folder(parent, f"{data.name}-{self.split}", setup)
-        check_replaceable(folder, setup["dataset"])
-
         boundary = BoundaryMetrics(settings.boundaries_every)
-        callbacks = [boundary, Figures(folder, settings.panoramas, settings.figures_every)]
-        trainer = self.make_trainer(callbacks, Progress(), enable_checkpointing=False)
-        (trainer.test if self.split == "test" else trainer.validate)(model, datamodule=data, verbose=False)
-        if not model.scores:
-            raise InputError(f"Nothing was scored. Raise trainer.limit_{self.split}_batches.")
-        ids, scores = data.splits[self.split].ids, dict(model.scores)
-        check_scores(ids, [*scores.values(), *model.stage_scores.values()])
-        if boundary.table:
-            standard = scores[STANDARD.name]
-            scores[STANDARD.name] = replace(standard, columns=standard.columns | boundary.table.columns)
-        if trainer.is_global_zero:
-            print_results(write_results(folder, setup | self.measure(trainer), ids, scores, model.stage_scores))
-            print(
-                f"Scores: {folder / 'metrics.json'}"
-                + (f"\nPictures: {folder / 'panel.png'}" if settings.panoramas else "")
-            )
+        figures = Figures(parent, settings.panoramas, settings.figures_every)
+        # W&B gets the finished result. As a logger here, it would add a point to the curves of training.
+        mirrors = [logger for logger in self.configured_loggers() if isinstance(logger, WandbLogger)]
+        loggers = [logger for logger in self.configured_loggers() if logger not in mirrors]
+        trainer = self.make_trainer(parent, [boundary, figures], Progress(), loggers, enable_checkpointing=False)
+
+        with ExitStack() as job:
+            claim = claim_folder(self.config["out"], parent / f"{data.name}-{self.split}", setup)
+            folder = start_together(trainer, job, setup, lambda: job.enter_context(claim))
+            assert folder is not None
+            figures.folder = folder
+            (trainer.test if self.split == "test" else trainer.validate)(model, datamodule=data, verbose=False)
+            if not trainer.is_global_zero:
+                return
+            if not model.scores:
+                raise InputError(f"Nothing was scored. Raise trainer.limit_{self.split}_batches.")
+            ids, scores = data.splits[self.split].ids, dict(model.scores)
+            check_scores(ids, [*scores.values(), *model.stage_scores.values()])
+            if boundary.table:
+                standard = scores[STANDARD.name]
+                scores[STANDARD.name] = replace(standard, columns=standard.columns | boundary.table.columns)
+            result = write_results(folder, setup | self.measure(trainer), ids, scores, model.stage_scores)
+        print_results(result)
+        print(f"Scores: {folder / 'metrics.json'}")
+        if settings.panoramas:
+            print(f"Pictures: {folder / 'panel.png'}")
+        for logger in mirrors:
+            mirror_result(logger, folder, result, wandb_id)
 
     def measure(self, trainer: Trainer) -> dict[str, Any]:
         """Further facts for the result."""

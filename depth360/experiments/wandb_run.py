@@ -1,0 +1,35 @@
+"""A W&B run that no outage can stop or hold up."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+_WAITS = {"init_timeout": 30.0, "finish_timeout": 120.0}  # seconds; WANDB_INIT_TIMEOUT and so on override them
+# W&B reads these options from the environment, where they win over ours.
+_VARIABLES = {"id": "WANDB_RUN_ID", "name": "WANDB_NAME", "dir": "WANDB_DIR"}
+
+
+@contextmanager
+def wandb_run(folder: Path, options: dict[str, Any], **defaults: Any) -> Iterator[Any]:
+    """Start a run, offline if the server cannot be reached, and finish it with the job's outcome.
+
+    Args:
+        folder: W&B keeps its files in a ``wandb`` folder there.
+        options: The user's arguments for ``wandb.init``.
+        defaults: Arguments for which neither they nor the environment give a value.
+    """
+    import wandb
+
+    defaults = {k: v for k, v in (defaults | {"dir": folder}).items() if _VARIABLES.get(k, "") not in os.environ}
+    waits: dict[str, Any] = {key: wait for key, wait in _WAITS.items() if f"WANDB_{key.upper()}" not in os.environ}
+    options = {"settings": wandb.Settings(**waits), "resume": "allow", **defaults, **options}
+    try:
+        run = wandb.init(**options)
+    except wandb.Error as error:
+        print(f"note: W&B is out of reach ({error}). Logging offline; upload later with `wandb sync`.", flush=True)
+        options["mode"] = "offline"
+        run = wandb.init(**options)
+    with run:
+        yield run
