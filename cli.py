@@ -2,11 +2,14 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
 from depth360 import __version__
-from depth360.errors import InputError
+from depth360.errors import InputError, JobsFailedError
+from depth360.experiments.config import Config
+from depth360.experiments.jobs import Check, Layer, Platform
 
 # name: (summary, module, class). The class takes the remaining arguments, and has a run method.
 COMMANDS = {
@@ -14,6 +17,13 @@ COMMANDS = {
     "validate": ("Score a checkpoint on the validation split", "lightning_modules.commands.evaluate", "Validate"),
     "test": ("Score a checkpoint on the test split", "lightning_modules.commands.evaluate", "Test"),
     "score": ("Score another model's saved predictions", "lightning_modules.commands.score", "Score"),
+    "study": ("Train and test the rows of an ablation study", "depth360.experiments.study.command", "Study"),
+    "sweep": ("Run a W&B sweep file, locally or through W&B", "depth360.experiments.sweep.command", "Sweep"),
+    "compare": (
+        "Compare runs, studies, sweeps and scored predictions",
+        "depth360.experiments.compare.command",
+        "Compare",
+    ),
     "data check": ("Verify a dataset and draw a contact sheet", "lightning_modules.commands.data", "Check"),
     "data prepare": ("Build a dataset's cache", "lightning_modules.commands.data", "Prepare"),
 }
@@ -30,8 +40,14 @@ def usage() -> str:
     )
 
 
+def _validate(layers: Sequence[Layer], check: Check) -> Config:
+    from lightning_modules.commands.validation import validate
+
+    return validate(layers, check)
+
+
 def main(arguments: list[str] | None = None) -> int:
-    """Run one command and return its exit status: 2 for a mistake that the user can mend."""
+    """Run one command and return its exit status: 2 for a mistake that the user can mend, 1 for failed jobs."""
     name, *options = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name == "data" and options:
         name = options.pop(0) if options[0] in ("-h", "--help") else f"data {options.pop(0)}"
@@ -45,10 +61,11 @@ def main(arguments: list[str] | None = None) -> int:
         if name not in COMMANDS:
             raise InputError(f"There is no command {name!r}. Choose one of {', '.join(COMMANDS)}.")
         _, module, command = COMMANDS[name]
-        getattr(import_module(module), command)(options).run()
-    except InputError as error:
+        given = [Platform([sys.executable, str(Path(__file__).absolute())], _validate)] * (name in ("study", "sweep"))
+        getattr(import_module(module), command)(options, *given).run()
+    except (InputError, JobsFailedError) as error:
         print(f"error: {error}", file=sys.stderr)
-        return 2
+        return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # the reader, such as head, has gone

@@ -114,11 +114,12 @@ def strike_once(run: RunFolder, moment: str, victim: str, signum: int, rng: rand
     if ready := ready and run.record()["status"] != "finished":
         job.strike(victim, signum)
     status, printed = job.end()
-    if ready:
-        check_after_fault(run, status)
-    else:
-        assert status == 0, printed
-    return ready
+    if status == 0:  # rank 0 needs no other rank after the last save; the comparison at the end checks such a run
+        assert run.record()["status"] == "finished" and (not ready or victim == "rank 1"), printed
+        return False
+    assert ready, printed
+    check_after_fault(run, status)
+    return True
 
 
 def fill_disk(run: RunFolder, spare: int) -> None:

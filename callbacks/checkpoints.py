@@ -33,7 +33,7 @@ class RunCheckpoints(Checkpoint):
     """
 
     def __init__(self, run: RunFolder) -> None:
-        self.run = run
+        self.run, self.epochs_saved = run, 0
         self.best: dict[str, float] = {}
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -44,6 +44,7 @@ class RunCheckpoints(Checkpoint):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._save(trainer, pl_module, self.run.last, weights_only=False)
+        self.epochs_saved += 1
 
     def _save(self, trainer: Trainer, module: LightningModule, path: Path, weights_only: bool) -> None:
         # The last update before a save can spoil the weights without any loss having shown it.

@@ -1,4 +1,4 @@
-"""The error for mistakes that a user can mend."""
+"""Errors that the command line prints without a traceback."""
 
 from collections.abc import Collection
 
@@ -7,7 +7,21 @@ class InputError(ValueError):
     """Bad settings or data. The message names the cause and the remedy; the command line prints it alone."""
 
 
+class JobsFailedError(RuntimeError):
+    """Some jobs of a study or sweep failed; the others ran."""
+
+
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     """Refuse a ``value`` of the argument ``name`` that is not among ``choices``."""
     if value not in choices:
         raise InputError(f"{name} is {value!r}; choose one of {', '.join(map(str, choices))}.")
+
+
+def check_keys(place: str, mapping: object, known: Collection[str], required: Collection[str] = ()) -> None:
+    """Refuse anything but a mapping with all the ``required`` keys and only ``known`` ones."""
+    if not isinstance(mapping, dict):
+        raise InputError(f"{place} must be a mapping with keys from {', '.join(known)}.")
+    if unknown := [str(key) for key in mapping if key not in known]:
+        raise InputError(f"{place} has the unsupported key {unknown[0]}. Use only {', '.join(known)}.")
+    if missing := [key for key in required if key not in mapping]:
+        raise InputError(f"{place} needs {' and '.join(missing)}.")

@@ -94,7 +94,10 @@ def contourlet_net(net, rgb, mask, aspp):
 
     scales = [16 * conv3(d1, net.cgm.low)]
     for k, d in enumerate((d1, d2, d3, d4)):
-        predicted = [*conv3(d, net.cgm.wide[k], (2, 1)).split(1, 1), *conv3(d, net.cgm.tall[k], (1, 2)).split(1, 1)]
+        predicted = [
+            *conv3(d, net.cgm.subbands[k][0], (2, 1)).split(1, 1),
+            *conv3(d, net.cgm.subbands[k][1], (1, 2)).split(1, 1),
+        ]
         kept = [2 ** (3 - k) * c * m for c, m in zip(predicted, masks[3 - k], strict=True)]
         scales.insert(0, net.transform.inverse(scales[0], kept))
 

@@ -63,7 +63,7 @@ def test_sigusr1_requeues_one_task_of_an_array(monkeypatch):
     for name, value in {"JOB_ID": "7", "ARRAY_JOB_ID": "7", "ARRAY_TASK_ID": "3"}.items():
         monkeypatch.setenv(f"SLURM_{name}", value)
     for first in (False, True):
-        processes.requeue_on_signal(first)
+        processes.requeue_on_signal(first.__bool__)
         os.kill(os.getpid(), signal.SIGUSR1)
     signal.signal(signal.SIGUSR1, before)
     assert calls == [["scontrol", "requeue", "7_3"]]

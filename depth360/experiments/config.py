@@ -1,5 +1,6 @@
 """Finding, reading and comparing configs."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,21 @@ Config = dict[str, Any]
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs inside the package; a clone has them beside it.
 _SHIPPED = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Reads 1e-5 as a number, and refuses a key that is repeated, which would otherwise hide the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if (name := str(key.value)) in seen:
+                raise yaml.MarkedYAMLError(problem=f"the key {name} is repeated; keep one", problem_mark=key.start_mark)
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), "-+0123456789")
 
 
 def find_config(name: str | Path) -> Path:
@@ -30,7 +46,7 @@ def find_config(name: str | Path) -> Path:
 def read_config(path: Path) -> Config:
     try:
         with path.open("rb") as file:
-            config = yaml.safe_load(file)
+            config = yaml.load(file, _Loader)
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"{path} cannot be read as YAML: {error}") from error
     if not isinstance(config, dict):
@@ -42,7 +58,12 @@ def read_layers(path: Path, within: tuple[Path, ...] = ()) -> list[Config]:
     """A config, preceded by those that its ``extends`` names. Each name is looked for beside the config first."""
     if path.resolve() in within:
         raise InputError(f"{path} extends itself. Remove it from the extends of {within[-1]}.")
-    config = read_config(path)
+    return expand_layers(read_config(path), path, within)
+
+
+def expand_layers(config: Config, path: Path, within: tuple[Path, ...] = ()) -> list[Config]:
+    """The same for a config that is written in the file ``path``."""
+    config = dict(config)
     names = config.pop("extends", None) or []
     bases = [
         path.parent / str(name) if (path.parent / str(name)).is_file() else find_config(str(name))

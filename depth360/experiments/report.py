@@ -1,12 +1,8 @@
 """Results as tables in the terminal."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-
+from depth360.experiments.terminal import print_table
 from depth360.metrics.boundary import BOUNDARY
 from depth360.metrics.geometry import LATITUDE_BANDS
 from depth360.metrics.protocol import STANDARD, Protocol
@@ -51,13 +47,6 @@ def print_results(result: dict[str, Any]) -> None:
     if cost := result.get("cost"):
         size = f"{cost['parameters'] / 1e6:.2f} M parameters, {cost['gflop']:.1f} GFLOP"
         print(f"{size}, {cost['latency_ms']:.1f} ms per panorama on {cost['device']}")
-
-
-def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    table = Table(*header, box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
-    for row in rows:
-        table.add_row(*map(str, row))
-    Console(markup=False, highlight=False, emoji=False, width=200).print(table)  # a narrow console would cut digits
 
 
 def _remarks(result: dict[str, Any]) -> list[str]:

@@ -13,13 +13,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from depth360 import __version__
 from depth360.errors import InputError
 from depth360.experiments.config import Config, differences, read_config
 from depth360.experiments.history import read_history
-from depth360.experiments.storage import hold, read_json, write_json, write_text
+from depth360.experiments.storage import hold, read_json, write_json, write_yaml
 
 FORMAT_VERSION = 1
 
@@ -62,7 +60,7 @@ class RunFolder:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep other jobs out of the folder."""
-        with hold(self.path) as held:
+        with hold(self.path, patience=0.5) as held:  # is_busy takes the lock for a moment
             if not held:
                 raise InputError(f"Another job is training in {self.path}. Wait for it, or give another --run_dir.")
             yield
@@ -91,22 +89,18 @@ class RunFolder:
         if not record and any(file.exists() for file in (self.config_file, self.log_file, self.best.parent)):
             raise InputError(f"{self.path} holds files that a run would overwrite. Give another --run_dir.")
         changes = self.changes(config, facts)
-        epochs_logged = self.log_file.exists() and any(p[-1].epoch for p in read_history(self.log_file).values())
-        trained = epochs_logged or record.get("status") == "finished"
-        if trained or self.last.exists() or self.best.exists():
+        if self.has_results():
             if not changes and record["status"] == "finished":
                 return False
-            old, new = changes.get("trainer.max_epochs", (None, None))
-            if old is not None and new is not None and new > old:
-                del changes["trainer.max_epochs"]
-                earlier = [one for one in record["extensions"] if one["from_epochs"] != old]  # unless it never began
-                record["extensions"] = [*earlier, {"from_epochs": old, "to_epochs": new, "at": now}]
-            if changes:
+            if refused := self.without_extension(changes):
                 raise InputError(
-                    f"{self.path} holds a run with other settings:{describe_changes(changes)}\nRestore them to "
+                    f"{self.path} holds a run with other settings:{describe_changes(refused)}\nRestore them to "
                     "continue it, or give another --run_dir. Only trainer.max_epochs may be raised."
                 )
-            if trained and not self.last.exists():
+            for old, new in changes.values():
+                earlier = [one for one in record["extensions"] if one["from_epochs"] != old]  # unless it never began
+                record["extensions"] = [*earlier, {"from_epochs": old, "to_epochs": new, "at": now}]
+            if not self.last.exists() and self._past_first_epoch():
                 raise InputError(
                     f"{self.last} is gone, so the run cannot go on. Restore it, or give another --run_dir."
                 )
@@ -115,8 +109,30 @@ class RunFolder:
             record |= {"seed": config["seed_everything"], "commit": _commit(), "versions": _versions()}
             record["wandb_id"] = None
         write_json(self.record_file, record | facts | {"status": "running", "error": None})
-        write_text(self.config_file, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+        write_yaml(self.config_file, config)
         return True
+
+    def has_results(self) -> bool:
+        """Whether starting again would lose anything."""
+        return self.last.exists() or self.best.exists() or self._past_first_epoch()
+
+    def is_busy(self) -> bool:
+        """Whether a live job is training here."""
+        if self.record().get("status") != "running" or not os.access(self.path, os.W_OK):
+            return False
+        with hold(self.path) as held:
+            return not held
+
+    def _past_first_epoch(self) -> bool:
+        history = read_history(self.log_file) if self.log_file.exists() else {}
+        return self.record().get("status") == "finished" or any(points[-1].epoch for points in history.values())
+
+    @staticmethod
+    def without_extension(changes: dict[str, tuple[Any, Any]]) -> dict[str, tuple[Any, Any]]:
+        """The changes that a run cannot take: all but a raised ``max_epochs``."""
+        old, new = changes.get("trainer.max_epochs", (None, None))
+        raised = old is not None and new is not None and new > old
+        return {key: values for key, values in changes.items() if key != "trainer.max_epochs" or not raised}
 
     def changes(self, config: Config, facts: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
         """The (old, new) values that differ from the run's own and would affect its results."""
@@ -137,6 +153,11 @@ def affects_results(setting: str) -> bool:
 
 def describe_changes(changes: dict[str, tuple[Any, Any]]) -> str:
     return "".join(f"\n  {key}: {before!r} -> {after!r}" for key, (before, after) in changes.items())
+
+
+def runs_folder() -> Path:
+    """Where results go unless a command is given a folder."""
+    return Path(os.environ.get("DEPTH360_RUNS") or "runs")
 
 
 def default_run_name(config: Config) -> str:

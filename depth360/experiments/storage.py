@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+import yaml
 from filelock import FileLock, Timeout
 
 from depth360.errors import InputError
@@ -34,8 +35,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def hold(folder: Path) -> Iterator[bool]:
-    """Make ``folder`` and keep other jobs out of it, or yield False if one is there already.
+def hold(folder: Path, patience: float = 0) -> Iterator[bool]:
+    """Make ``folder`` and keep other jobs out of it, or yield False if one is still there after ``patience`` seconds.
 
     The hold ends with the process, however that ends.
     """
@@ -43,7 +44,7 @@ def hold(folder: Path) -> Iterator[bool]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with suppress(Timeout):
-            lock.acquire(blocking=False)
+            lock.acquire(patience)
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from error
     try:
@@ -59,6 +60,10 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def write_yaml(path: Path, value: Any) -> None:
+    write_text(path, yaml.safe_dump(value, sort_keys=False, allow_unicode=True))
 
 
 def read_json(path: Path) -> Any:

@@ -31,6 +31,8 @@ def contourlet_pictures(network: ContourletNet, rgb: Tensor, output: ContourletO
 
 
 def _mosaic(subbands: Sequence[Tensor]) -> Tensor:
-    """Subbands 0–3 down the left half of their level's size, and 4–7 two by two in the right half."""
+    """Subbands 0–3 down the left half of their level's size, and 4–7 two by two in the right half; or Haar's three."""
+    if len(subbands) == 3:
+        return torch.cat([torch.cat([0 * subbands[0], subbands[0]], -1), torch.cat(list(subbands[1:]), -1)], -2)[0]
     tall = torch.cat([torch.cat(list(subbands[4:6]), -1), torch.cat(list(subbands[6:]), -1)], -2)
     return torch.cat([torch.cat(list(subbands[:4]), -2), tall], -1)[0]

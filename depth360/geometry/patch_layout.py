@@ -50,10 +50,7 @@ class PatchLayout:
 
     def frames(self) -> np.ndarray:
         """N×3×3: each patch's east, north and forward axes, as rows."""
-        longitude, latitude = self.centres()
-        east = sphere.direction(longitude + np.pi / 2, np.zeros_like(latitude))
-        north = sphere.direction(longitude, latitude + np.pi / 2)
-        return np.stack([east, north, sphere.direction(longitude, latitude)], 1)
+        return sphere.tangent_frames(*self.centres())
 
     def rays(self, size: int) -> np.ndarray:
         """The unit ray through every pixel centre of every patch, N×size×size×3."""
@@ -85,3 +82,17 @@ class PatchLayout:
                 f"of a {height}×{2 * height} panorama unseen. Raise fov to at least {needed:g}, or use more patches."
             )
         return views
+
+
+@dataclass(frozen=True)
+class CubeFaces(PatchLayout):
+    """Up, the four sides and down. The faces overlap by a hair, so that rounding loses no pixel on an edge."""
+
+    count: int = 6
+    fov: float = 90 + 1e-9
+
+    def __post_init__(self) -> None:
+        pass
+
+    def centres(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.radians([0, -180, -90, 0, 90, 0]), np.radians([90, 0, 0, 0, 0, -90])

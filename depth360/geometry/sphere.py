@@ -24,6 +24,12 @@ def direction(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
     return np.stack([x, np.broadcast_to(np.sin(latitude), x.shape), z], -1)
 
 
+def tangent_frames(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
+    """...×3×3: the east, north and forward axes, as rows, at angles that broadcast together."""
+    east = direction(longitude + np.pi / 2, np.zeros_like(latitude))
+    return np.stack([east, direction(longitude, latitude + np.pi / 2), direction(longitude, latitude)], -2)
+
+
 def angles(vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Longitude and latitude in radians of ...×3 vectors of any length."""
     x, y, z = np.moveaxis(vector, -1, 0)

@@ -13,14 +13,28 @@ from depth360.tensors import at_least_float32, cached_table
 
 
 def cut_patches(panorama: Tensor, layout: PatchLayout, size: int) -> Tensor:
-    """Sample B×C×H×2H bilinearly into B×N×C×size×size, across the seam and the poles."""
+    """Sample B×C×H×2H into B×N×C×size×size."""
+    x = at_least_float32(panorama)
+    patches = sample_sphere(x, _cut_grid(layout, size, x.shape[-2], x.device, x.dtype))
+    return patches.unflatten(2, (layout.count, size)).transpose(1, 2)
+
+
+def sphere_grid(rays: np.ndarray, height: int, device: torch.device, dtype: torch.dtype) -> Tensor:
+    """The 1×h×w×2 places of h×w×3 rays in a panorama padded by one pixel all round."""
+    longitude, latitude = sphere.angles(rays)
+    x = longitude / np.pi * height / (height + 1)
+    y = -latitude / (np.pi / 2) * height / (height + 2)
+    return torch.from_numpy(np.stack([x, y], -1)[None]).to(device, dtype)
+
+
+def sample_sphere(panorama: Tensor, grid: Tensor) -> Tensor:
+    """Sample B×C×H×2H bilinearly at a :func:`sphere_grid`, across the seam and the poles."""
     x = at_least_float32(panorama)
     height = x.shape[-2]
     over_poles = x[..., :1, :].roll(height, -1), x[..., -1:, :].roll(height, -1)
     x = torch.cat([over_poles[0], x, over_poles[1]], -2)
     x = torch.cat([x[..., -1:], x, x[..., :1]], -1)
-    patches = _sample(x, _cut_grid(layout, size, height, x.device, x.dtype))
-    return patches.unflatten(2, (layout.count, size)).transpose(1, 2)
+    return _sample(x, grid)
 
 
 def merge_patches(
@@ -57,11 +71,7 @@ def _sample(image: Tensor, grid: Tensor) -> Tensor:
 
 @cached_table
 def _cut_grid(layout: PatchLayout, size: int, height: int, device: torch.device, dtype: torch.dtype) -> Tensor:
-    """1×(N·size)×size×2 places in a panorama padded by one pixel all round."""
-    longitude, latitude = sphere.angles(layout.rays(size))
-    x = longitude / np.pi * height / (height + 1)
-    y = -latitude / (np.pi / 2) * height / (height + 2)
-    return torch.from_numpy(np.stack([x, y], -1).reshape(1, -1, size, 2)).to(device, dtype)
+    return sphere_grid(layout.rays(size).reshape(-1, size, 3), height, device, dtype)
 
 
 class _MergeTable(NamedTuple):

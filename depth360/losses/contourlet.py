@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from depth360.errors import InputError, check_choice
 from depth360.losses.terms import berhu, masked_error, masked_mean, sobel, whole_neighbourhood
 from depth360.networks.contourlet import ContourletOutput
-from depth360.spectral import pyramid
 
 
 class ContourletLoss(nn.Module):
@@ -58,18 +57,18 @@ class ContourletLoss(nn.Module):
             gradient = gradient + weight * self._berhu(sobel(error, self.diagonals), interior)
         terms = {"berhu": direct, "gradient": self.gradient_weight * gradient}
         if output.scales:
-            terms["multiscale"] = self.multiscale_weight * self._multiscale(output.scales, truth, mask)
+            terms["multiscale"] = self.multiscale_weight * self._multiscale(output, truth, mask)
         return terms
 
     def _berhu(self, error: Tensor, mask: Tensor) -> Tensor:
         return masked_mean(berhu(error, self.threshold), mask)
 
-    def _multiscale(self, scales: list[Tensor], truth: Tensor, mask: Tensor) -> Tensor:
+    def _multiscale(self, output: ContourletOutput, truth: Tensor, mask: Tensor) -> Tensor:
         # Holes take the prediction, so that the low-pass does not smear them into valid pixels.
-        target = truth.where(mask, scales[0].detach())
+        target = truth.where(mask, output.scales[0].detach())
         total = truth.new_zeros(())
-        for level, scale in enumerate(scales[1:], 1):
-            target = pyramid.reduce(target)
+        for level, scale in enumerate(output.scales[1:], 1):
+            target = output.reduce(target)
             mask = mask[..., ::2, :] | mask[..., 1::2, :]
             mask = mask[..., ::2] | mask[..., 1::2]
             gain = 2**level if self.normalise_scales else 1

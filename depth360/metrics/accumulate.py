@@ -8,8 +8,8 @@ from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
 from depth360.metrics.protocol import Protocol, get_protocol
-from depth360.metrics.scoring import image_metrics
-from depth360.metrics.table import ScoreTable
+from depth360.metrics.scoring import image_metrics, metric_names
+from depth360.metrics.table import BOOKKEEPING, ScoreTable
 
 
 class DepthMetrics(Metric):
@@ -26,15 +26,14 @@ class DepthMetrics(Metric):
     def __init__(self, protocol: str | Protocol = "standard", **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.protocol = get_protocol(protocol)
-        sample = torch.ones(1, 1, 2, 4)
-        self._names = list(image_metrics(sample, sample, sample > 0, self.protocol))
+        self._names = [*metric_names(self.protocol), *BOOKKEEPING]
         # Flat float32 is the one list state that gloo gathers when a process has seen no batch.
         self.add_state("rows", default=[], dist_reduce_fx="cat")
 
     def update(self, prediction: Tensor, truth: Tensor, mask: Tensor, index: Tensor) -> None:
         """Add B×1×H×W predictions, truth (both in metres) and validity, with their B dataset indices below 2²⁴."""
         scores = image_metrics(prediction, truth, mask, self.protocol)
-        self.rows.append(torch.stack([column.float() for column in (index, *scores.values())], 1).flatten())
+        self.rows.append(torch.stack([index.float(), *(scores[name].float() for name in self._names)], 1).flatten())
 
     def table(self) -> ScoreTable:
         """Every panorama's scores. All processes must call this together."""

@@ -39,6 +39,14 @@ def image_metrics(prediction: Tensor, truth: Tensor, mask: Tensor, protocol: Pro
     return scores | {"finite": total.isfinite() & ~scores["rmse"].isinf()}
 
 
+def metric_names(protocol: str | Protocol = "standard") -> list[str]:
+    """The scores that :func:`image_metrics` gives under a protocol, in its order."""
+    sample = torch.ones(1, 1, 2, 4)
+    return [
+        name for name in image_metrics(sample, sample, sample > 0, get_protocol(protocol)) if name not in BOOKKEEPING
+    ]
+
+
 def as_map_pair(pred: Tensor | np.ndarray, truth: Tensor | np.ndarray) -> tuple[Tensor, Tensor]:
     """Two H×W maps as floating-point tensors on one device."""
     p, g = (x.detach() if isinstance(x, Tensor) else torch.from_numpy(np.array(x)) for x in (pred, truth))

@@ -37,8 +37,16 @@ class ContourletTransform(nn.Module):
         """
         if x.ndim < 2 or any(side % 4 or not side for side in x.shape[-2:]):
             raise InputError(f"The contourlet transform needs sides that are multiples of 4; got {tuple(x.shape)}.")
-        low, band = pyramid.analyse(at_least_float32(x))
+        low, band = self.split(x)
         return low, self.directions(band)
+
+    def split(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The pyramid's low-pass and band-pass."""
+        return pyramid.analyse(at_least_float32(x))
+
+    def reduce(self, x: Tensor) -> Tensor:
+        """The low-pass alone."""
+        return pyramid.reduce(at_least_float32(x))
 
     def directions(self, band: Tensor) -> list[Tensor]:
         """The eight subbands of a pyramid band-pass, ...×m×n."""

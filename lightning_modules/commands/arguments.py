@@ -1,6 +1,8 @@
 """Layering a command's configs, checkpoint and flags."""
 
 import json
+import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,7 @@ class Arguments:
     """A command line, split into its config files and its other flags. Flags win over files, wherever they stand."""
 
     def __init__(self, arguments: Sequence[str]) -> None:
-        self.flags = list(arguments)
+        self.flags = list(map(_from_agent, arguments) if "WANDB_SWEEP_ID" in os.environ else arguments)
         self.configs = [layer for name in self.take("--config", "-c") for layer in read_layers(find_config(name))]
 
     def take(self, *options: str) -> list[str]:
@@ -36,12 +38,12 @@ class Arguments:
         return any(key.partition(".")[0] == section for config in self.configs for key in config)
 
     def for_training(self) -> list[str]:
-        return [*_as_options(self.configs), *self.flags]
+        return [*as_options(self.configs), *self.flags]
 
     def only(self, *sections: str) -> list[str]:
         """The flags, over these sections of the configs."""
         configs = [{key: value for key, value in c.items() if key.partition(".")[0] in sections} for c in self.configs]
-        return [*_as_options(configs), *self.flags]
+        return [*as_options(configs), *self.flags]
 
     def for_scoring(self, checkpoint: dict[str, Any], path: Path) -> list[str]:
         """The checkpoint's model and height, and its data unless a config names a dataset, under the flags."""
@@ -53,8 +55,13 @@ class Arguments:
             own["data"] = trusted_section(checkpoint, "data", path, named)
         configs = [{key: value for key, value in c.items() if key.partition(".")[0] != "model"} for c in self.configs]
         height = (self.take("--data.height", "--data.init_args.height") or [str(int(data["height"]))])[-1]
-        return [*_as_options([own, *configs]), *self.flags, f"--data.height={height}"]
+        return [*as_options([own, *configs]), *self.flags, f"--data.height={height}"]
 
 
-def _as_options(configs: Sequence[Config]) -> list[str]:
+def as_options(configs: Sequence[Config]) -> list[str]:
     return [f"--config={json.dumps(config, default=str, ensure_ascii=False)}" for config in configs if config]
+
+
+def _from_agent(flag: str) -> str:
+    """A W&B agent writes null as None, and a whole number as 4.0."""
+    return re.sub(r"^(--[\w.]+=-?\d+)\.0$", r"\1", re.sub(r"^(--[\w.]+=)None$", r"\1null", flag))

@@ -17,10 +17,11 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from datamodules import PanoramaDataModule
 from depth360.errors import InputError
 from depth360.experiments.config import Config
+from depth360.experiments.jobs import follow_parent
 from lightning_modules.base import DepthModule
 from lightning_modules.commands.hardware import check_launch, fit_to_machine
 from lightning_modules.commands.parser import Parser
-from lightning_modules.commands.processes import follow_parent, let_sigterm_kill
+from lightning_modules.commands.processes import let_sigterm_kill
 from lightning_modules.commands.settings import Evaluation
 
 _TRAINER_DEFAULTS = {

@@ -10,7 +10,8 @@ from depth360.data.cache import CachedSplit
 from depth360.data.check import find_problems, save_contact_sheet
 from depth360.data.source import AbsentSplitError, Split
 from depth360.errors import InputError
-from depth360.experiments.report import print_table
+from depth360.experiments.run import runs_folder
+from depth360.experiments.terminal import print_table
 from lightning_modules.commands.arguments import Arguments
 from lightning_modules.commands.parser import Parser
 
@@ -65,7 +66,9 @@ class Check(DataCommand):
     name = "data check"
 
     def add_arguments(self, parser: Parser) -> None:
-        parser.add_argument("--out", type=Path, default=Path("runs/data"), help="The folder for the contact sheet.")
+        parser.add_argument(
+            "--out", type=Path, default=runs_folder() / "data", help="The folder for the contact sheet."
+        )
 
     def run(self) -> None:
         splits = self.cache_all()

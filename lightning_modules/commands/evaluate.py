@@ -12,7 +12,7 @@ from depth360.errors import InputError
 from depth360.experiments.checkpoint import KEY, describe_checkpoint, load_weights, read_checkpoint
 from depth360.experiments.config import differences
 from depth360.experiments.cost import measure_cost
-from depth360.experiments.run import RunFolder
+from depth360.experiments.run import RunFolder, runs_folder
 from lightning_modules.commands.arguments import Arguments
 from lightning_modules.commands.base import WEIGHT_SOURCES
 from lightning_modules.commands.scoring import Scoring
@@ -44,7 +44,7 @@ class Evaluate(Scoring):
         if run := RunFolder.of_checkpoint(self.path):
             self.score(self._subject(), run.evaluations, run.record().get("wandb_id"))
         else:
-            self.score(self._subject(), Path("runs", self.path.stem, "eval"))
+            self.score(self._subject(), runs_folder() / self.path.stem / "eval")
 
     def measure(self, trainer: Trainer) -> dict[str, Any]:
         sample = default_collate([PanoramaDataset(self.datamodule.splits[self.split])[0]])

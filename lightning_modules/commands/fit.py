@@ -21,7 +21,7 @@ from depth360.errors import InputError
 from depth360.experiments.checkpoint import describe_checkpoint, load_weights, read_checkpoint
 from depth360.experiments.config import Config
 from depth360.experiments.report import dataset_label
-from depth360.experiments.run import RunFolder, default_run_name
+from depth360.experiments.run import RunFolder, default_run_name, runs_folder
 from lightning_modules.commands.arguments import Arguments
 from lightning_modules.commands.base import Command
 from lightning_modules.commands.hardware import training_precision
@@ -51,7 +51,7 @@ class Fit(Command):
         trainer = self.config["trainer"]
         trainer["precision"] = trainer["precision"] or training_precision(trainer["accelerator"])
         self.settings = self.resolved_config()
-        folder = self.config["run_dir"] or Path("runs", default_run_name(self.settings))
+        folder = self.config["run_dir"] or runs_folder() / default_run_name(self.settings)
         self.folder = RunFolder(folder.expanduser())
         self.resuming = self.folder.last.exists()
         if self.resuming or self.config["init_from"]:
@@ -61,7 +61,8 @@ class Fit(Command):
         data, run, checkpoints = self.datamodule, self.folder, RunCheckpoints(self.folder)
         data.load("train", *(() if self.settings["trainer"]["limit_val_batches"] == 0 else ("val",)))
         trainer = self._make_trainer(checkpoints)
-        requeue_on_signal(trainer.is_global_zero)
+        # A job that cannot finish one epoch within its time limit would come back for ever.
+        requeue_on_signal(lambda: trainer.is_global_zero and checkpoints.epochs_saved > 0)
         facts = {
             "datasets": {split: data.describe(split) for split in data.splits},
             "processes": trainer.world_size,

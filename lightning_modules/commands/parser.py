@@ -1,5 +1,6 @@
 """The argument parser, with this project's rules for layering configs and for errors."""
 
+import operator
 import os
 import re
 from collections.abc import Iterator
@@ -7,21 +8,27 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
-from jsonargparse import Namespace, _typehints, set_parsing_settings
+from jsonargparse import Namespace, _typehints
 from lightning.pytorch.cli import LightningArgumentParser
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from depth360.errors import InputError
 
 
 class Parser(LightningArgumentParser):
     def __init__(self, **kwargs: Any) -> None:
-        set_parsing_settings(omegaconf_absolute_to_relative_paths=True)
+        OmegaConf.register_resolver("div", operator.floordiv, replace=True)
         kwargs.setdefault("parser_mode", "omegaconf+")
         super().__init__(**kwargs)
 
     def parse_args(self, *args: Any, **kwargs: Any) -> Any:
-        with _new_classes_start_afresh():
-            config = super().parse_args(*args, **kwargs)
+        try:
+            with _new_classes_start_afresh():
+                config = super().parse_args(*args, **kwargs)
+        except OmegaConfBaseException as error:
+            cause = str(error).partition("\n")[0]
+            self.error(f"{error.full_key}: {cause}. Write the whole path, as in ${{data.init_args.height}}.", error)
         # The stored config must mean the same from any folder.
         for key, value in list(config.items()):
             if isinstance(value, Path) and key.startswith(("model.", "data.", "init_from")):

@@ -4,8 +4,6 @@ import atexit
 import os
 import signal
 import subprocess
-import threading
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -16,9 +14,9 @@ from lightning import Trainer
 
 from depth360.errors import InputError
 from depth360.experiments.config import Config, differences
+from depth360.experiments.jobs import PARENT
 
 T = TypeVar("T")
-_PARENT = "DEPTH360_PARENT_PID"  # set for the ranks that a first process starts itself
 
 
 def start_together(trainer: Trainer, job: ExitStack, view: Config, decide: Callable[[], T | None]) -> T | None:
@@ -42,9 +40,10 @@ def start_together(trainer: Trainer, job: ExitStack, view: Config, decide: Calla
             answer = error
     if not ours or trainer.num_nodes > 1 or not isinstance(answer, InputError | None):
         if ours:
-            os.environ[_PARENT] = str(os.getpid())
+            os.environ[PARENT] = str(os.getpid())
             job.push(partial(_end_ranks_after_error, strategy.launcher))
         strategy.launcher.launch(strategy.setup_environment)
+        os.environ.pop(PARENT, None)
         everyone: list[Any] = [None] * trainer.world_size
         dist.all_gather_object(everyone, (view, answer))
         answer = everyone[0][1]
@@ -55,25 +54,13 @@ def start_together(trainer: Trainer, job: ExitStack, view: Config, decide: Calla
                     "the same data and a --run_dir on a shared file system."
                 )
     if isinstance(answer, InputError):
-        raise answer if trainer.is_global_zero or not os.environ.get(_PARENT) else SystemExit(2)
+        raise answer if trainer.local_rank == 0 else SystemExit(2)  # once on each node
     return answer
 
 
 def _end_ranks_after_error(launcher: Any, error: type[BaseException] | None, *_: Any) -> None:
     if error:  # at exit, once the error is printed: the ranks would only add tracebacks about a broken connection
         atexit.register(launcher.kill, signal.SIGKILL)
-
-
-def follow_parent() -> None:
-    """End a rank as soon as the process that started it is gone, even if it is waiting in a collective."""
-
-    def watch(parent: int) -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    if (parent := int(os.environ.get(_PARENT, os.getpid()))) != os.getpid():
-        threading.Thread(target=watch, args=(parent,), daemon=True).start()
 
 
 def let_sigterm_kill(trainer: Any) -> None:
@@ -86,8 +73,8 @@ def let_sigterm_kill(trainer: Any) -> None:
     trainer.fit_loop.epoch_loop._broadcast_sigterm_tensor = lambda: None
 
 
-def requeue_on_signal(first: bool) -> None:
-    """Under SLURM, let SIGUSR1 put the job back in the queue. Only the ``first`` process asks for that."""
+def requeue_on_signal(worthwhile: Callable[[], bool]) -> None:
+    """Under SLURM, let SIGUSR1 put the job back in the queue, if this process then finds that ``worthwhile``."""
     if "SLURM_JOB_ID" not in os.environ:
         return
     job, pid = os.environ["SLURM_JOB_ID"], os.getpid()
@@ -95,7 +82,7 @@ def requeue_on_signal(first: bool) -> None:
         job = f"{os.environ['SLURM_ARRAY_JOB_ID']}_{os.environ['SLURM_ARRAY_TASK_ID']}"
 
     def requeue(*_: Any) -> None:
-        if first and os.getpid() == pid:  # loader workers inherit the handler
+        if os.getpid() == pid and worthwhile():  # loader workers inherit the handler
             subprocess.run(["scontrol", "requeue", job], check=False)
 
     signal.signal(signal.SIGUSR1, requeue)

@@ -8,6 +8,7 @@ from lightning.pytorch.cli import LightningArgumentParser
 from depth360.data.check import POSSIBLE_DEPTH
 from depth360.data.predictions import SavedPredictions
 from depth360.errors import InputError
+from depth360.experiments.run import runs_folder
 from lightning_modules.commands.arguments import Arguments
 from lightning_modules.commands.scoring import Scoring
 from lightning_modules.saved import SavedPredictionsModule
@@ -45,4 +46,4 @@ class Score(Scoring):
             print(f"note: the typical prediction is {predictions.typical_depth:.3g} m. Is --pred_scale right?")
         self.model.predictions, label = predictions, folder.resolve().name
         subject = {"predictions": {"name": label, "sha256": predictions.digest, "scale": scale}}
-        self.score(subject, Path("runs", label, "eval"))
+        self.score(subject, runs_folder() / label / "eval")

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from depth360.networks.base import INITIAL_DEPTH
 from depth360.networks.layers import PanoramaConv, panorama_conv, upsampled_conv
 from depth360.spectral.contourlet import ContourletTransform
+from depth360.spectral.haar import HaarTransform
 from depth360.tensors import at_least_float32, no_autocast
 
 HEAD_CHANNELS = 128
@@ -62,19 +63,21 @@ class Up(nn.Module):
 
 
 class CoefficientGenerator(nn.Module):
-    """CGM: predicts the contourlet coefficients of depth from the decoder, and inverts them level by level."""
+    """CGM: predicts the coefficients of depth from the decoder, and inverts them level by level."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], transform: ContourletTransform | HaarTransform) -> None:
         super().__init__()
         self.low = PanoramaConv(widths[0], 1)
         assert self.low.bias is not None
         nn.init.constant_(self.low.bias, INITIAL_DEPTH)
-        self.wide = nn.ModuleList(PanoramaConv(width, 4, stride=(2, 1)) for width in widths)
-        self.tall = nn.ModuleList(PanoramaConv(width, 4, stride=(1, 2)) for width in widths)
+        self.inverse = transform.inverse
+        # One convolution for each shape of subband: how many there are, and their stride.
+        shapes = [(3, (1, 1))] if isinstance(transform, HaarTransform) else [(4, (2, 1)), (4, (1, 2))]
+        self.subbands = nn.ModuleList(
+            nn.ModuleList(PanoramaConv(width, count, stride=stride) for count, stride in shapes) for width in widths
+        )
 
-    def forward(
-        self, decoded: Sequence[Tensor], masks: Sequence[Sequence[Tensor]], transform: ContourletTransform
-    ) -> list[Tensor]:
+    def forward(self, decoded: Sequence[Tensor], masks: Sequence[Sequence[Tensor]]) -> list[Tensor]:
         """Rebuild depth from decoder features at strides 16 to 2 and the masks of levels 0 to 3 (or none).
 
         Returns:
@@ -82,9 +85,9 @@ class CoefficientGenerator(nn.Module):
         """
         with no_autocast(decoded[0]):
             scales = [16 * self.low(at_least_float32(decoded[0]))]
-        for level, feature, wide, tall in zip((3, 2, 1, 0), decoded, self.wide, self.tall, strict=True):
-            subbands = [*(wide(feature) * 2**level).split(1, 1), *(tall(feature) * 2**level).split(1, 1)]
+        for level, feature, convs in zip((3, 2, 1, 0), decoded, self.subbands, strict=True):
+            subbands = [subband for conv in convs.children() for subband in (conv(feature) * 2**level).split(1, 1)]
             if masks:
                 subbands = [subband * mask for subband, mask in zip(subbands, masks[level], strict=True)]
-            scales.insert(0, transform.inverse(scales[0], subbands))
+            scales.insert(0, self.inverse(scales[0], subbands))
         return scales

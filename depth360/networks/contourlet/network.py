@@ -1,8 +1,10 @@
 """The contourlet network, assembled."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -10,6 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from depth360.errors import InputError, check_choice
+from depth360.geometry.patch_layout import CubeFaces
+from depth360.geometry.tangent import cut_patches, merge_patches
 from depth360.networks.base import DepthNetwork, DepthOutput, check_multiple_of_32, check_panoramas
 from depth360.networks.contourlet.blocks import (
     HEAD_CHANNELS,
@@ -21,12 +25,16 @@ from depth360.networks.contourlet.blocks import (
 from depth360.networks.contourlet.head import AsppHead, AttentionFusion, SpatialHead
 from depth360.networks.encoder import Encoder
 from depth360.networks.layers import PanoramaConv
+from depth360.networks.spherical import make_spherical
 from depth360.spectral import pyramid
 from depth360.spectral.contourlet import ContourletTransform, Wrap
+from depth360.spectral.haar import HaarTransform
 from depth360.spectral.masks import MASKS, MaskKind
 from depth360.tensors import at_least_float32
 
 Fusion = Literal["attention", "aspp", "none"]
+Transform = Literal["contourlet", "haar"]
+Cue = Literal["panorama", "cube"]
 
 
 @dataclass
@@ -36,8 +44,9 @@ class ContourletOutput(DepthOutput):
     scales: list[Tensor]  # R0 to R4: B×1×H/2^l×W/2^l, holding 2^l times the depth; R0 is the contourlet depth
     spatial: Tensor | None  # S, B×1×H×W
     attention: Tensor | None  # the weight of R0 in the blend, B×1×H×W; S has the rest
-    masks: list[list[Tensor]]  # for each level, eight booleans shaped like its subbands
+    masks: list[list[Tensor]]  # for each level, booleans shaped like its subbands
     features: list[Tensor]  # D1 to D4, at strides 16 to 2
+    reduce: Callable[[Tensor], Tensor] = pyramid.reduce  # the low-pass that leads from each scale to the next
 
 
 class ContourletNet(DepthNetwork):
@@ -54,7 +63,10 @@ class ContourletNet(DepthNetwork):
             VisuShrink (``visu``), the paper's Algorithm 1 (``paper``), or all (``none``).
         fusion: Blend contourlet and spatial depth by ``attention``, do so with the paper's ASPP and refinement
             (``aspp``), or return the contourlet depth alone (``none``).
-        wrap: The transform's boundary rule; ``toolbox`` is the authors'.
+        transform: The ``contourlet`` transform, or the ``haar`` wavelet in its place everywhere.
+        wrap: The contourlet transform's boundary rule; ``toolbox`` is the authors'.
+        cue: Take SSFM's band-passes on the ``panorama``, or on six ``cube`` faces of half its height.
+        spherical_encoder: Let the encoder's convolutions sample the plane tangent to the sphere (Spherical-ResNet).
     """
 
     def __init__(
@@ -67,16 +79,24 @@ class ContourletNet(DepthNetwork):
         cgm: bool = True,
         mask: MaskKind = "peak",
         fusion: Fusion = "attention",
+        transform: Transform = "contourlet",
         wrap: Wrap = "lattice",
+        cue: Cue = "panorama",
+        spherical_encoder: bool = False,
     ) -> None:
         super().__init__()
         check_choice("mask", mask, get_args(MaskKind))
         check_choice("fusion", fusion, get_args(Fusion))
         if not cgm and fusion != "none":
             raise InputError(f"fusion={fusion} blends in the depth that cgm makes. Set fusion to none, or cgm to true.")
-        self.transform = ContourletTransform(wrap)
+        check_choice("transform", transform, get_args(Transform))
+        check_choice("cue", cue, get_args(Cue))
+        self.transform = HaarTransform() if transform == "haar" else ContourletTransform(wrap)
+        self.faces = CubeFaces() if ssfm and cue == "cube" else None
         self.mask = MASKS.get(mask) if cgm else None
         self.encoder = Encoder(encoder, pretrained, encoder_weights)
+        if spherical_encoder:
+            make_spherical(self.encoder)
         channels = self.encoder.channels
         self.ssfm = nn.ModuleList(SpatialSpectralFusion(channels[stride]) for stride in (4, 8, 16) if ssfm)
 
@@ -86,7 +106,7 @@ class ContourletNet(DepthNetwork):
         self.mhsa = nn.ModuleList(SelfAttention(width) for width in widths[:2] if mhsa)
         self.ups = nn.ModuleList(Up(widths[k], channels.get(16 >> k, 0), widths[k + 1]) for k in range(4))
 
-        self.cgm = CoefficientGenerator(widths[1:]) if cgm else None
+        self.cgm = CoefficientGenerator(widths[1:], self.transform) if cgm else None
         self.fusion = None if fusion == "none" else AttentionFusion(widths[-1], refine=fusion == "aspp")
         head = AsppHead if fusion == "aspp" else SpatialHead
         self.spatial = None if cgm and fusion == "none" else head(widths[-1])
@@ -102,26 +122,30 @@ class ContourletNet(DepthNetwork):
         edits = {4 << k: partial(block, band=bands[k + 1]) for k, block in enumerate(self.ssfm)}
         decoded = self._decode(self.encoder(rgb, edits))
 
-        scales = [] if self.cgm is None else self.cgm(decoded, masks, self.transform)
+        scales = [] if self.cgm is None else self.cgm(decoded, masks)
         spatial = None if self.spatial is None else self.spatial(decoded[-1])
         if self.fusion is None:
             depth, attention = scales[0] if spatial is None else spatial, None
         else:
             depth, attention = self.fusion(decoded[-1], scales[0], spatial)
-        return ContourletOutput(depth, scales, spatial, attention, masks, decoded)
+        return ContourletOutput(depth, scales, spatial, attention, masks, decoded, self.transform.reduce)
 
     @torch.no_grad()
     def _spectral_branch(self, rgb: Tensor) -> tuple[list[Tensor], list[list[Tensor]]]:
         """The grey image's band-pass at each of four levels, and the masks of its subbands."""
         bands, masks = [], []
-        low = at_least_float32(rgb).mean(1, keepdim=True)
+        low = grey = at_least_float32(rgb).mean(1, keepdim=True)
         for _ in range(4 if self.ssfm or self.mask else 0):
-            low, band = pyramid.analyse(low)
+            low, band = self.transform.split(low)
             bands.append(band)
             if self.mask:
-                subbands = self.transform.directions(band)
-                wide, tall = self.mask(torch.cat(subbands[:4], 1)), self.mask(torch.cat(subbands[4:], 1))
-                masks.append([*wide.split(1, 1), *tall.split(1, 1)])
+                alike = groupby(self.transform.directions(band), lambda subband: subband.shape)
+                masks.append([mask for _, group in alike for mask in self.mask(torch.cat([*group], 1)).split(1, 1)])
+        if self.faces:
+            low = cut_patches(grey, self.faces, grey.shape[-2] // 2)
+            for level in range(4):
+                low, band = self.transform.split(low)
+                bands[level] = merge_patches(band, self.faces, bands[level].shape[-2])
         return bands, masks
 
     def _decode(self, features: dict[int, Tensor]) -> list[Tensor]:

@@ -1,0 +1,14 @@
+# A W&B sweep file: for `depth360 sweep`, or for `wandb sweep` and `wandb agent`. It tunes the quickstart on generated
+# rooms; put a recipe from configs/experiment/ in its place, or add one with `depth360 sweep FILE --config RECIPE`.
+project: depth360
+program: cli.py
+command: ["${env}", "${interpreter}", -m, cli, fit, --config, configs/quickstart.yaml, "${args}"]
+method: bayes
+run_cap: 20
+metric: {name: val/absrel, goal: minimize}
+early_terminate: {type: hyperband, min_iter: 2, eta: 2}
+parameters:
+  model.lr: {distribution: log_uniform_values, min: 5.0e-5, max: 2.0e-3}
+  model.network.mask: {values: [peak, visu, none]}
+  model.loss.gradient_weight: {distribution: uniform, min: 0.0, max: 1.5}
+  model.loss.multiscale_weight: {distribution: log_uniform_values, min: 0.02, max: 0.5}

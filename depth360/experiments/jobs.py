@@ -1,0 +1,122 @@
+"""Running fit and test as processes, side by side on one machine."""
+
+import argparse
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
+from typing import Literal, NoReturn, TypeVar
+
+from depth360.errors import InputError
+from depth360.experiments.config import Config
+
+T = TypeVar("T")
+PARENT = "DEPTH360_PARENT_PID"  # tells a process to end with the one that started it
+
+Layer = Config | list[str]  # a config, or a command line of --config options and flags
+Check = Literal["names", "model", "files", "training data", "all data"]  # how far validation goes
+Slot = dict[str, str]  # the environment variables that give a job its share of the machine
+
+
+@dataclass(frozen=True)
+class Platform:
+    """What the library is given of the Lightning side, which it does not import."""
+
+    command: Sequence[str]  # starts the command line
+    validate: Callable[[Sequence[Layer], Check], Config]  # resolves fit's settings, or raises InputError
+
+
+class OptionParser(argparse.ArgumentParser):
+    def __init__(self, command: str, description: str | None, epilog: str | None = None) -> None:
+        super().__init__(f"depth360 {command}", description=description, epilog=epilog, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}\nSee `{self.prog} --help`.")
+
+
+def devices_per_job(trainer: Config) -> int | None:
+    """How many devices the trainer section asks for; None for all."""
+    devices = trainer["devices"]
+    if str(devices) in ("-1", "auto"):
+        return None
+    if not str(devices).isdigit():
+        raise InputError(f"trainer.devices is {devices}. Give a count, and choose GPUs with CUDA_VISIBLE_DEVICES.")
+    return int(devices)
+
+
+def machine_slots(trainers: Sequence[Config], jobs: int | None) -> list[Slot]:
+    """Divide the machine among ``jobs`` at a time: by default as many as its GPUs can serve, or one without any."""
+    import torch
+
+    from depth360.data.cache import available_cpus
+
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs is {jobs}; give 1 or more.")
+    count = torch.cuda.device_count() if any(trainer["accelerator"] != "cpu" for trainer in trainers) else 0
+    gpus = (os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(count)))).split(",")[:count]
+    each = max(devices_per_job(trainer) or max(count, 1) for trainer in trainers)
+    groups = [{"CUDA_VISIBLE_DEVICES": ",".join(gpus[k : k + each])} for k in range(0, count - each + 1, each)] or [{}]
+    jobs = jobs or len(groups)
+    threads = {"OMP_NUM_THREADS": str(max(available_cpus() // (jobs * each), 1))}
+    threads = threads if jobs > 1 and "OMP_NUM_THREADS" not in os.environ else {}
+    return [groups[k % len(groups)] | threads for k in range(jobs)]
+
+
+def run_in_slots(slots: Sequence[Slot], tasks: Iterator[T], work: Callable[[T, Slot], None]) -> None:
+    """Give each slot the next task whenever it is free. A task is drawn only then, and one at a time."""
+    turn = threading.Lock()
+
+    def serve(slot: Slot) -> None:
+        while True:
+            with turn:
+                task = next(tasks, None)
+            if task is None:
+                return
+            work(task, slot)
+
+    with ThreadPool(len(slots)) as pool:  # unlike an executor's, its threads do not outlast Ctrl-C
+        pool.map(serve, slots, 1)
+
+
+def run_logged(
+    command: Sequence[str], log: Path, variables: Slot, should_stop: Callable[[], bool] = lambda: False
+) -> int | None:
+    """Run a command with its output appended to ``log``. Returns its exit status, or None if it was stopped."""
+    environment = os.environ | variables | {PARENT: str(os.getpid()), "PYTHONUNBUFFERED": "1"}
+    try:
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with log.open("ab") as file:
+            process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
+    except OSError as error:
+        raise InputError(f"Cannot write {log}: {error.strerror}. Mend that and run the command again.") from error
+    while process.poll() is None:
+        if should_stop():
+            process.kill()
+            process.wait()
+            return None
+        time.sleep(0.2)
+    return process.returncode
+
+
+def failure(status: int, log: Path) -> str:
+    """Why a job failed, from the end of its log."""
+    if status < 0:
+        return f"killed by signal {-status}; see {log}"
+    lines = log.read_text("utf-8", "replace").strip().splitlines()[-50:] or [f"exit status {status}"]
+    return f"{next((line for line in reversed(lines) if line.startswith('error: ')), lines[-1])[:400]} See {log}"
+
+
+def follow_parent() -> None:
+    """End this process as soon as the one that started it is gone, even while it waits in a collective."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if parent := os.environ.pop(PARENT, None):
+        threading.Thread(target=watch, args=(int(parent),), daemon=True).start()

@@ -1,0 +1,1 @@
+"""Ablation studies: rows × seeds, each trained and then tested."""

@@ -1,0 +1,1 @@
+"""Hyperparameter sweeps from W&B sweep files, through W&B or locally."""

@@ -1,0 +1,15 @@
+"""Tables in the terminal."""
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    table = Table(*header, box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else str(cell) for cell in row))
+    Console(markup=False, highlight=False, emoji=False, width=1000).print(table)  # a narrow console would cut digits
