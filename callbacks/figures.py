@@ -13,7 +13,7 @@ from callbacks.mirror import mirror_image
 from callbacks.schedule import is_due
 from depth360.data.cache import CachedSplit
 from depth360.data.dataset import PanoramaDataset, expand_batch
-from depth360.experiments.report import dataset_label
+from depth360.experiments.labels import dataset_label
 from depth360.experiments.storage import replacing
 from depth360.figures.sheet import Picture, depth_limit, save_sheet
 from depth360.metrics.protocol import FLOOR, STANDARD

@@ -43,7 +43,7 @@ def mirror_result(logger: WandbLogger, folder: Path, result: dict[str, Any], run
 
     with (folder / "per_image.csv").open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
-    table = [[name, *(float(value) if value else None for value in values)] for name, *values in rows]
+    table = [[*row[:2], *(float(value) if value else None for value in row[2:])] for row in rows]
     facts = flatten({key: result[key] for key in ("panoramas", "partial", "cost") if key in result} | result["scores"])
     with wandb_run(folder, _options(logger), id=run_id) as mirror:
         mirror.summary.update({f"{folder.name}/{key.replace('.', '/')}": value for key, value in facts.items()})

@@ -2,23 +2,15 @@
 
 from typing import Any
 
+from depth360.experiments.labels import METRICS, dataset_label
 from depth360.experiments.terminal import print_table
 from depth360.metrics.boundary import BOUNDARY
 from depth360.metrics.geometry import LATITUDE_BANDS
-from depth360.metrics.protocol import STANDARD, Protocol
+from depth360.metrics.protocol import STANDARD
 
-_DIRECT = {"absrel": "AbsRel", "sqrel": "SqRel", "mae": "MAE (m)", "rmse": "RMSE (m)", "rmse_ln": "RMSE ln"}
-_DIRECT |= {"rmse_log10": "RMSE log10", "d1": "δ1", "d2": "δ2", "d3": "δ3"}
 _SHAPE = {"normal_rmse": "Normal RMSE (°)", "normal_1125": "<11.25°", "normal_225": "<22.5°", "normal_30": "<30°"}
 _SHAPE |= {"ico_d1": "Icosahedral δ1", "seam": "Seam (m)"}
 _BANDS = {f"absrel_{band}": f"{band[1:]}–{int(band[1:]) + 30}°{band[0].upper()}" for band in LATITUDE_BANDS}
-
-
-def dataset_label(data: dict[str, Any]) -> str:
-    """One line for a dataset as results describe it."""
-    name = f"{data['name']} (generated)" if data["generated"] else data["name"]
-    count = f"{data['panoramas']} panoramas" + (" (PARTIAL)" if data["partial"] else "")
-    return f"{name}, {data['split']} split: {count} at {data['height']}×{2 * data['height']}"
 
 
 def print_results(result: dict[str, Any]) -> None:
@@ -30,13 +22,13 @@ def print_results(result: dict[str, Any]) -> None:
     def counted(protocol: str, metric: str) -> int:
         return result["evaluated"] - result["left_out"][protocol].get(metric, 0)
 
-    rows = [[protocol, counted(protocol, "mae"), *_cells(s, _DIRECT)] for protocol, s in result["scores"].items()]
+    rows = [[protocol, counted(protocol, "mae"), *_cells(s, METRICS)] for protocol, s in result["scores"].items()]
     rows[1:1] = [
-        [f"  {stage}", rows[0][1], *_cells(s[STANDARD.name], _DIRECT)] for stage, s in result["stages"].items()
+        [f"  {stage}", rows[0][1], *_cells(s[STANDARD.name], METRICS)] for stage, s in result["stages"].items()
     ]
-    print_table(["Protocol", "n", *_DIRECT.values()], rows)
-    for protocol, rules in result["protocols"].items():
-        print(f" {protocol}: {Protocol(**rules).describe()}")
+    print_table(["Protocol", "n", *METRICS.values()], rows)
+    for protocol, description in result["descriptions"].items():
+        print(f" {protocol}: {description}")
 
     print(f"\nUnder {STANDARD.name}:")
     print_table(["", *_SHAPE.values()], [["Shape", *_cells(standard, _SHAPE)]])

@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from depth360.data.cache import CachedSplit
 from depth360.errors import InputError
-from depth360.experiments.storage import hold, read_json, spreadsheet_text, write_json, write_text
+from depth360.experiments.storage import FORMAT_VERSION, hold, read_json, spreadsheet_text, write_json, write_text
 from depth360.metrics.protocol import STANDARD
 from depth360.metrics.table import ScoreTable
-
-FORMAT_VERSION = 1
 
 
 @contextmanager
@@ -57,7 +56,7 @@ def check_scores(ids: Sequence[str], tables: Sequence[ScoreTable]) -> None:
 def write_results(
     folder: Path,
     facts: dict[str, Any],
-    ids: Sequence[str],
+    split: CachedSplit,
     scores: Mapping[str, ScoreTable],
     stages: Mapping[str, ScoreTable],
 ) -> dict[str, Any]:
@@ -66,21 +65,22 @@ def write_results(
     Args:
         folder: Where to.
         facts: What was scored, how, and on what data.
-        ids: The name of every panorama in the split.
+        split: The panoramas, for their names and scenes.
         scores: The final depth's scores under each protocol.
         stages: Each intermediate depth's scores under ``standard``.
     """
-    standard = scores[STANDARD.name]
+    standard, ids = scores[STANDARD.name], split.ids
     columns = {
         metric if table is standard else f"{protocol}/{metric}": table.columns[metric]
         for protocol, table in scores.items()
-        for metric in table.names
+        for metric in [*table.names, *["weight"] * table.pooled]
     }
     rows = io.StringIO()
     writer = csv.writer(rows, lineterminator="\n")
-    writer.writerow(["id", *columns])
+    writer.writerow(["id", "scene", *columns])
     for index, values in zip(standard.index, np.column_stack(list(columns.values())).tolist(), strict=True):
-        writer.writerow([spreadsheet_text(ids[index]), *("" if math.isnan(v) else f"{v:.7g}" for v in values)])
+        names = map(spreadsheet_text, (ids[index], split.scene_of.get(ids[index], "")))
+        writer.writerow([*names, *("" if math.isnan(v) else f"{v:.7g}" for v in values)])
     write_text(folder / "per_image.csv", rows.getvalue())
 
     result = {

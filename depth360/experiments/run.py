@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,7 @@ from depth360 import __version__
 from depth360.errors import InputError
 from depth360.experiments.config import Config, differences, read_config
 from depth360.experiments.history import read_history
-from depth360.experiments.storage import hold, read_json, write_json, write_yaml
-
-FORMAT_VERSION = 1
+from depth360.experiments.storage import FORMAT_VERSION, hold, read_versioned, write_json, write_yaml
 
 _LIBRARIES = ("torch", "torchvision", "lightning", "torchmetrics", "timm", "albumentations", "numpy")
 # Settings that may change when a run is continued. The data's fingerprint and the process count are compared instead
@@ -47,12 +46,7 @@ class RunFolder:
 
     def record(self) -> dict[str, Any]:
         """The content of run.json; empty before the run starts."""
-        if not self.record_file.exists():
-            return {}
-        record = read_json(self.record_file)
-        if record.get("format_version", 0) > FORMAT_VERSION:
-            raise InputError(f"{self.path} was written by a newer release. Upgrade depth360.")
-        return record
+        return read_versioned(self.record_file) if self.record_file.exists() else {}
 
     def update(self, **fields: Any) -> None:
         write_json(self.record_file, self.record() | fields)
@@ -147,6 +141,7 @@ class RunFolder:
         return {key: values for key, values in changes.items() if affects_results(key)}
 
 
+@cache
 def affects_results(setting: str) -> bool:
     return not any(fnmatchcase(setting, free) for free in _FREE_SETTINGS)
 

@@ -12,6 +12,8 @@ from filelock import FileLock, Timeout
 
 from depth360.errors import InputError
 
+FORMAT_VERSION = 1  # of run.json, metrics.json, study.json and sweep.json
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
@@ -71,6 +73,16 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read ({error}). Restore it, or use another folder.") from error
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    """Read one of this project's JSON files, unless a newer release wrote it."""
+    content = read_json(path)
+    if not isinstance(content, dict) or not isinstance(content.get("format_version"), int):
+        raise InputError(f"{path} was not written by depth360. Move it, or give another folder.")
+    if content["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{path} was written by a newer release. Upgrade depth360.")
+    return content
 
 
 def spreadsheet_text(text: str) -> str:

@@ -1,8 +1,10 @@
-"""A run's convergence curves."""
+"""Convergence curves."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -50,5 +52,35 @@ def save_curves(path: Path, history: History, targets: Mapping[str, float], titl
     note = figure.add_subplot(grid[2, 2])
     note.set_axis_off()
     note.text(0, 1, "\n".join(lines), va="top", linespacing=1.8)
+    _save(figure, path)
+
+
+def save_overlaid_curves(path: Path, rows: Mapping[str, Sequence[History]], title: str) -> None:
+    """Draw each row's mean RMSE and δ1 over its seeds, in a band from the lowest seed to the highest."""
+    figure = Figure(figsize=(13, 7), layout="constrained")
+    figure.suptitle(f"{title}. Bands span the seeds.", parse_math=False)
+    for axes, (metric, label) in zip(figure.subplots(2, 2), _SCORES.items(), strict=True):
+        lines = []
+        for number, histories in enumerate(rows.values()):
+            seeds = [history.get(f"val/{metric}", []) for history in histories]
+            shared = min(map(len, seeds))
+            points = np.array([seed[:shared] for seed in seeds], float).reshape(len(seeds), shared, 4)
+            epochs, _, seconds, values = points.transpose(2, 0, 1)
+            color, style = colormaps["tab10"](number % 10), ".-" if number < 10 else ".--"
+            for axis, xs in zip(axes, (epochs.mean(0) + 1, seconds.mean(0) / 60), strict=True):
+                [line] = axis.plot(xs, values.mean(0), style, color=color)
+                axis.fill_between(xs, values.min(0), values.max(0), color=color, alpha=0.18, linewidth=0)
+            lines.append(line)
+        for axis, clock in zip(axes, ("epochs finished", "wall time (min)"), strict=True):
+            axis.set(xlabel=clock, ylabel=label)
+            axis.grid(alpha=0.3)
+        axes[0].xaxis.set_major_locator(MaxNLocator(integer=True))
+    legend = figure.legend(lines, ["row"] * len(rows), loc="outside right center", frameon=False)
+    for text, name in zip(legend.get_texts(), rows, strict=True):  # a label would be dropped if it began with _
+        text.set(text=name if len(name) <= 40 else f"{name[:39]}…", parse_math=False)
+    _save(figure, path)
+
+
+def _save(figure: Figure, path: Path) -> None:
     with replacing(path) as file:
         figure.savefig(file, format="png", dpi=100, pil_kwargs={"compress_level": 3})

@@ -14,8 +14,7 @@ from torch import Tensor
 
 from depth360.experiments.storage import replacing
 
-_COLUMNS = 4
-_WIDTH, _CELL, _TITLE, _LEGEND, _GAP = 14.0, 3.4, 0.3, 0.75, 0.08  # inches
+_CELL, _TITLE, _LEGEND, _GAP = 3.4, 0.3, 0.85, 0.08  # inches
 
 
 class Picture(NamedTuple):
@@ -45,23 +44,23 @@ def principal_colors(feature: Tensor) -> Tensor:
     return (0.5 + components / (5 * spread)).clamp(0, 1).unflatten(1, feature.shape[1:])
 
 
-def save_sheet(path: Path, pictures: Sequence[Picture], farthest: float, caption: str = "") -> None:
-    """Draw the pictures four to a row as a PNG, with depth coloured from 0 to ``farthest`` metres."""
+def save_sheet(path: Path, pictures: Sequence[Picture], farthest: float, caption: str = "", columns: int = 4) -> None:
+    """Draw the pictures as a PNG, with depth coloured from 0 to ``farthest`` metres."""
     scales = {
         "depth": ("turbo", farthest, "depth (m)"),
         "error": ("magma", farthest / 4, "error (m)"),
         "weight": ("viridis", 1.0, "weight"),
     }
-    row_height = _CELL / 2 + _TITLE
-    height = -(-len(pictures) // _COLUMNS) * row_height + _LEGEND
-    figure = Figure(figsize=(_WIDTH, height))
-    figure.text(_GAP / _WIDTH, 0.04 / height, caption, fontsize=8, color="0.3", parse_math=False)
+    width, row_height = columns * (_CELL + _GAP) + _GAP, _CELL / 2 + _TITLE
+    height = -(-len(pictures) // columns) * row_height + _LEGEND
+    figure = Figure(figsize=(width, height))
+    figure.text(_GAP / width, 0.04 / height, caption, fontsize=8, color="0.3", parse_math=False)
 
     def place(left: float, top: float, wide: float, high: float) -> tuple[float, float, float, float]:
-        return left / _WIDTH, 1 - (top + high) / height, wide / _WIDTH, high / height
+        return left / width, 1 - (top + high) / height, wide / width, high / height
 
     for cell, (title, image, kind) in enumerate(pictures):
-        row, column = divmod(cell, _COLUMNS)
+        row, column = divmod(cell, columns)
         axis = figure.add_axes(place(_GAP + column * (_CELL + _GAP), row * row_height + _TITLE, _CELL, _CELL / 2))
         axis.set_axis_off()
         axis.set_title(title if len(title) <= 46 else f"…{title[-45:]}", fontsize=9, pad=3, parse_math=False)
@@ -75,7 +74,7 @@ def save_sheet(path: Path, pictures: Sequence[Picture], farthest: float, caption
 
     shown = [scale for kind, scale in scales.items() if any(picture.kind == kind for picture in pictures)]
     for k, (name, high, label) in enumerate(shown):
-        axis = figure.add_axes(place(_WIDTH * (k + 0.1) / len(shown), height - 0.62, 0.8 * _WIDTH / len(shown), 0.13))
+        axis = figure.add_axes(place(width * (k + 0.1) / len(shown), height - 0.72, 0.8 * width / len(shown), 0.13))
         extend = "neither" if label == "weight" else "max"
         figure.colorbar(ScalarMappable(Normalize(0, high), name), axis, location="bottom", extend=extend, label=label)
     with replacing(path) as file:

@@ -20,7 +20,7 @@ from callbacks.run_record import RunLogger, RunRecord
 from depth360.errors import InputError
 from depth360.experiments.checkpoint import describe_checkpoint, load_weights, read_checkpoint
 from depth360.experiments.config import Config
-from depth360.experiments.report import dataset_label
+from depth360.experiments.labels import dataset_label
 from depth360.experiments.run import RunFolder, default_run_name, runs_folder
 from lightning_modules.commands.arguments import Arguments
 from lightning_modules.commands.base import Command

@@ -70,7 +70,9 @@ class Scoring(Command):
             if boundary.table:
                 standard = scores[STANDARD.name]
                 scores[STANDARD.name] = replace(standard, columns=standard.columns | boundary.table.columns)
-            result = write_results(folder, setup | self.measure(trainer), ids, scores, model.stage_scores)
+            descriptions = {protocol.name: protocol.describe() for protocol in model.protocols}
+            facts = setup | {"descriptions": descriptions} | self.measure(trainer)
+            result = write_results(folder, facts, data.splits[self.split], scores, model.stage_scores)
         print_results(result)
         print(f"Scores: {folder / 'metrics.json'}")
         if settings.panoramas:

@@ -11,10 +11,9 @@ from depth360.errors import InputError
 from depth360.experiments.config import Config, differences, flatten
 from depth360.experiments.jobs import Check, Layer, Platform
 from depth360.experiments.run import RunFolder, affects_results, describe_changes
-from depth360.experiments.storage import read_json, write_json, write_yaml
+from depth360.experiments.storage import FORMAT_VERSION, read_versioned, write_json, write_yaml
 from depth360.experiments.study.file import StudyFile
 
-FORMAT_VERSION = 1
 # Settings that a run may change, and that still decide a test's result.
 _DECISIVE = ("data.root", "data.test_", "trainer.limit_test_batches", "evaluation.protocols", "evaluation.boundaries")
 _TEST_TRAINER = ("accelerator", "devices", "num_nodes", "strategy", "logger", "limit_test_batches")
@@ -121,7 +120,9 @@ def _job(row: Row, seed: int) -> Job:
     steps = [] if trained else [fit]
     for test in row.tests:
         result = run.evaluations / test.folder / "metrics.json"
-        if not (trained and result.exists() and read_json(result)["checkpoint"]["step"] == record["best"].get("step")):
+        if not (
+            trained and result.exists() and read_versioned(result)["checkpoint"]["step"] == record["best"].get("step")
+        ):
             overrides = differences({"model": row.config["model"]}, {"model": test.config["model"]})
             flags = [f"--{key}={json.dumps(new)}" for key, (_, new) in overrides.items()]
             files = [f"--ckpt_path={run.best}", f"--config={row.folder / test.folder}.yaml", f"--out={result.parent}"]

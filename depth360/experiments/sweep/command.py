@@ -8,11 +8,10 @@ from depth360.errors import InputError, JobsFailedError
 from depth360.experiments.config import Config, differences, find_config, flatten, read_config
 from depth360.experiments.jobs import OptionParser, Platform, machine_slots
 from depth360.experiments.run import RunFolder, affects_results, describe_changes, runs_folder
-from depth360.experiments.storage import hold, read_json, write_yaml
+from depth360.experiments.storage import FORMAT_VERSION, hold, read_versioned, write_yaml
 from depth360.experiments.sweep.file import MAX_TRIALS, SweepFile, as_flags, read_sweep
 from depth360.experiments.terminal import print_table
 
-FORMAT_VERSION = 1
 _SHOWN = 10
 _BOUNDARY = ("val/dbe_", "val/prec_", "val/rec_")
 
@@ -90,7 +89,7 @@ class Sweep:
         setup |= {key: repr(value) for key, value in flatten(config).items() if affects_results(key)}
         if not (file := self.out / "sweep.json").exists():
             return {"format_version": FORMAT_VERSION, "setup": setup, "count": count}
-        record = read_json(file)
+        record = read_versioned(file)
         if changes := differences(record["setup"], setup):
             raise InputError(
                 f"{self.out} holds another sweep:{describe_changes(changes)}\nRestore that, or give another --out."

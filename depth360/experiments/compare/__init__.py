@@ -1,0 +1,1 @@
+"""Comparing runs from their folders alone: no checkpoint is opened, and tables need no PyTorch."""

@@ -1,0 +1,196 @@
+"""Finding results under folders, and gathering the seeds of each row."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from depth360.errors import InputError
+from depth360.experiments.config import Config, differences, flatten, read_config
+from depth360.experiments.history import read_history
+from depth360.experiments.run import RunFolder, affects_results
+from depth360.experiments.storage import read_versioned
+
+_MARKERS = ("study.json", "run.json", "metrics.json")
+_UNTESTED = "not tested"  # the state of a finished run
+
+
+@dataclass(frozen=True)
+class Result:
+    seed: int | None  # None if it is not of a run
+    folder: Path | None  # None if it is read from a training log
+    content: dict[str, Any]  # as in metrics.json
+
+
+@dataclass
+class Row:
+    """Runs that differ only in their seed, scored in one way."""
+
+    name: str
+    settings: Config
+    place: Path
+    study: Path | None = None
+    test: str = ""  # what its scoring changes, which its name ends in
+    is_baseline: bool = False
+    runs: dict[int, RunFolder] = field(default_factory=dict)
+    states: dict[int | None, str] = field(default_factory=dict)  # for every seed: why it may have no result
+    results: list[Result] = field(default_factory=list)
+
+
+def collect(folders: Sequence[Path]) -> list[Row]:
+    """Every row under the folders, in their order. A run or result counts once, however often it is reached."""
+    found: dict[Path, tuple[str, Path]] = {}
+    for folder in folders:
+        if not (inside := list(_walk(folder))):
+            raise InputError(f"{folder} holds no run, study, sweep or result. Give a folder that a command wrote.")
+        found |= {path.resolve(): (marker, path.absolute()) for marker, path in inside}
+    found = {path: entry for path, entry in found.items() if not any(parent in found for parent in path.parents)}
+
+    loose = [RunFolder(path) for marker, path in found.values() if marker == "run.json"]
+    from_logs = any(not _results(run) for run in loose)  # then all of them can be ranked on validation
+    groups = {seeds[0][0].path: seeds for seeds in _by_settings(loose)}
+    rows: list[Row] = []
+    for marker, path in found.values():
+        if marker == "study.json":
+            rows += _study_rows(path)
+        elif marker == "metrics.json":
+            rows.append(_lone_result(path))
+        elif path in groups:
+            rows += _run_rows(groups[path], from_logs)
+    uses = Counter(row.name for row in rows)
+    for row in rows:
+        row.name += f" ({os.path.relpath(row.study or row.place)})" * (uses[row.name] > 1)
+    return rows
+
+
+def _walk(folder: Path) -> Iterator[tuple[str, Path]]:
+    seen = set()
+    for here, below, files in os.walk(folder, followlinks=True):
+        marker = next((name for name in _MARKERS if name in files), None)
+        if marker:
+            yield marker, Path(here)
+        real = os.path.realpath(here)
+        below[:] = [] if marker or real in seen else sorted(n for n in below if n[0] != "." and n != "wandb")
+        seen.add(real)
+
+
+def _study_rows(folder: Path) -> Iterator[Row]:
+    study = read_versioned(folder / "study.json")
+    for listed in study["rows"]:
+        place = folder / listed["folder"]
+        config, runs = read_config(place / "fit.yaml"), {k: RunFolder(place / f"seed{k}") for k in study["seeds"]}
+        base = Row(listed["name"], _settings(config), place, folder, "", listed["name"] == study["baseline"], runs)
+        for seed, run in runs.items():
+            base.states[seed] = _state(run)
+            if base.states[seed] == _UNTESTED:
+                base.settings |= _facts(run.record())
+                if "trainer.max_epochs" in differences(read_config(run.config_file), config):
+                    base.states[seed] = "not extended"
+        yield from _variants(base, {folder: name for name, folder in listed["tests"].items()})
+
+
+def _by_settings(runs: Sequence[RunFolder]) -> list[list[tuple[RunFolder, int, Config]]]:
+    """Group runs whose settings are the same. A seed that comes again is no new draw, so it starts another group."""
+    groups: dict[tuple[str, int], list[tuple[RunFolder, int, Config]]] = {}
+    for run in runs:
+        record = run.record()
+        settings = (_settings(read_config(run.config_file)) if run.config_file.exists() else {}) | _facts(record)
+        key, repeat = repr(sorted(settings.items())), 0
+        while any(seed == record["seed"] for _, seed, _ in groups.get((key, repeat), [])):
+            repeat += 1
+        groups.setdefault((key, repeat), []).append((run, record["seed"], settings))
+    return list(groups.values())
+
+
+def _run_rows(seeds: Sequence[tuple[RunFolder, int, Config]], from_logs: bool) -> list[Row]:
+    runs, place = {seed: run for run, seed, _ in seeds}, seeds[0][0].path
+    start = os.path.commonprefix([run.path.name for run in runs.values()])  # noqa: RUF071 (letters are meant)
+    shared = start.rstrip("-_ .0123456789")
+    name = place.name if len(runs) == 1 else shared.removesuffix("seed").rstrip("-_ .") or place.parent.name
+    base = Row(name, seeds[0][2], place, runs=runs, states={seed: _state(run) for seed, run in runs.items()})
+    rows = _variants(base, {})
+    for seed, run in runs.items():
+        if from_logs and base.states[seed] == _UNTESTED and (content := _logged_result(run)):
+            rows[0].results.append(Result(seed, None, content))
+    return [row for row in rows if row.results] or rows
+
+
+def _variants(base: Row, named: dict[str, str]) -> list[Row]:
+    """The row under each way of scoring it: those that ``named`` gives for folders in eval/, and any others."""
+
+    def variant(test: str) -> Row:
+        name = f"{base.name}, {test}" if test else base.name
+        return Row(name, base.settings, base.place, base.study, test, base.is_baseline, base.runs, base.states)
+
+    rows = {test: variant(test) for test in named.values() or [""]}
+    for seed, run in base.runs.items():
+        results = _results(run) if base.states[seed] == _UNTESTED else []
+        for folder, content in sorted(results, key=lambda result: result[0].name not in named):
+            changes = [f"{key.rpartition('.')[2]} {value}" for key, value in content["overrides"].items()]
+            changes += [content["checkpoint"]["file"]] * (content["checkpoint"]["file"] != run.best.name)
+            changes += [content["precision"]] * (content["precision"] != "32-true")
+            test = named.get(folder.name, ", ".join(changes))
+            row = rows.setdefault(test, variant(test))
+            row.settings = base.settings | content["overrides"]
+            row.results.append(Result(seed, folder, content))
+    return list(rows.values())
+
+
+def _results(run: RunFolder) -> list[tuple[Path, dict[str, Any]]]:
+    """The run's results, newest first, without those of a best.ckpt that further training has replaced."""
+    files = sorted(run.evaluations.glob("*/metrics.json"), key=lambda file: -file.stat().st_mtime)
+    results, step = [(file.parent, read_versioned(file)) for file in files], run.record().get("best", {}).get("step")
+    checked = [(folder, content, content["checkpoint"]) for folder, content in results if "checkpoint" in content]
+    return [(folder, content) for folder, content, c in checked if c["file"] != run.best.name or c["step"] == step]
+
+
+def _logged_result(run: RunFolder) -> dict[str, Any] | None:
+    """The validation that chose best.ckpt, in the form of a metrics.json."""
+    record = run.record()
+    if not record["best"]:
+        return None
+    history, data = read_history(run.log_file), record["datasets"]["val"]
+    at_best = {name: p.value for name, points in history.items() for p in points if p.step == record["best"]["step"]}
+    scores = {name.removeprefix("val/"): v for name, v in at_best.items() if name.startswith("val/") and v == v}
+    limit = read_config(run.config_file)["trainer"]["limit_val_batches"]
+    counts = {"panoramas": data["panoramas"], "evaluated": limit, "partial": data["partial"] or limit is not None}
+    return {"dataset": data, "scores": {"standard": scores}, "protocols": {}, **counts}
+
+
+def _lone_result(folder: Path) -> Row:
+    content = read_versioned(folder / "metrics.json")
+    name = content["predictions"]["name"] if "predictions" in content else folder.name
+    settings = _settings({"model": content.get("model", {})})
+    if "checkpoint" in content:
+        settings |= _facts({"datasets": {"train": content["checkpoint"]["trained_on"]}})
+    return Row(name, settings, folder, states={None: _UNTESTED}, results=[Result(None, folder, content)])
+
+
+def _state(run: RunFolder) -> str:
+    match run.record().get("status"):
+        case "finished":
+            return _UNTESTED
+        case "running":
+            return "running" if run.is_busy() else "interrupted"
+        case None:
+            return "failed" if (run.path / "job.log").exists() else "missing"
+        case status:
+            return status
+
+
+def _settings(config: Config) -> Config:
+    flat = flatten(config)
+    left_out = ("seed_everything", "init_from", "data.class_path", "data.effective_batch_size")
+    return {key: value for key, value in flat.items() if affects_results(key) and key not in left_out}
+
+
+def _facts(record: dict[str, Any]) -> Config:
+    """What decides a run's results and is not in its config."""
+    data = record["datasets"]["train"]
+    facts = {"trained on": f"{data['name']}{' (PARTIAL)' * data['partial']} {data['fingerprint'][:6]}"}
+    if "effective_batch_size" in record:
+        origin = record["init_from"]
+        facts |= {"effective batch": record["effective_batch_size"], "tuned from": origin and origin["sha256"][:6]}
+    return facts

@@ -1,0 +1,116 @@
+"""Rows that may be ranked together, and their statistics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean, stdev
+from typing import Any, NamedTuple
+
+from depth360.errors import InputError
+from depth360.experiments.compare.collect import Result, Row
+from depth360.experiments.compare.interval import Sample, half_width, read_sample
+from depth360.experiments.history import higher_is_better
+
+
+class Score(NamedTuple):
+    mean: float
+    deviation: float | None  # the sample standard deviation over seeds, if there are several
+
+
+class Difference(NamedTuple):
+    value: float
+    half_width: float | None  # of its 95% interval, if the scores of single panoramas are on record
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Rows scored on the same panoramas, at the same height and under the same protocol."""
+
+    rows: list[Row]  # each with at most one result per seed; maybe with none
+    protocol: str
+    example: Result | None  # one of the results, for what they share
+
+    def values(self, row: Row, metric: str) -> list[float]:
+        """One for each seed; none unless every seed has it."""
+        values = [result.content["scores"][self.protocol].get(metric) for result in row.results]
+        return [] if None in values else values
+
+    def score(self, row: Row, metric: str) -> Score | None:
+        values = self.values(row, metric)
+        return Score(fmean(values), stdev(values) if len(values) > 1 else None) if values else None
+
+    def rank(self, row: Row, metric: str) -> float:
+        """Lower is better."""
+        score = self.score(row, metric)
+        return float("inf") if score is None else -score.mean if higher_is_better(metric) else score.mean
+
+    def baseline(self, name: str | None) -> Row | None:
+        if name is not None:
+            return next((row for row in self.rows if name in (row.name, row.name.removesuffix(f", {row.test}"))), None)
+        scored = [row for row in self.rows if row.results]
+        return next((row for row in self.rows if row.is_baseline), scored[0] if scored else None)
+
+    def differences(self, baseline: Row | None, metric: str) -> tuple[dict[str, Difference], int]:
+        """Each other row's difference from the baseline, by name, and the number of scenes behind the intervals."""
+        if baseline is None or not (reference := self.values(baseline, metric)) or len(self.rows) < 2:
+            return {}, 0
+        base, differences = self._sample(baseline, metric), {}
+        for row in self.rows:
+            if row is not baseline and (values := self.values(row, metric)):
+                sample = base and self._sample(row, metric)
+                width = half_width(sample, base) if sample and base else None
+                differences[row.name] = Difference(fmean(values) - fmean(reference), width)
+        return differences, base.scenes.shape[1] if base else 0
+
+    def _sample(self, row: Row, metric: str) -> Sample | None:
+        if not (folders := [result.folder for result in row.results if result.folder]):
+            return None
+        pooled = row.results[0].content["protocols"][self.protocol]["pooled"]
+        sample = read_sample(folders, self.values(row, metric), self.protocol, metric, pooled)
+        return sample if sample.scenes.shape[1] > 1 else None
+
+
+def comparisons(rows: Sequence[Row], protocol: str, metrics: Sequence[str]) -> list[Comparison]:
+    """Sort the results into comparisons. A row without any stands beside its study's others, or in the last one."""
+    _check_known(rows, protocol, metrics)
+    examples: dict[Any, Result] = {}
+    members: dict[Any, dict[int, dict[int | None, Result]]] = {}
+    for number, row in enumerate(rows):
+        for result in row.results:
+            if protocol in result.content["scores"]:
+                examples.setdefault(key := _key(result, protocol), result)
+                members.setdefault(key, {}).setdefault(number, {}).setdefault(result.seed, result)
+
+    left = [number for number in range(len(rows)) if not any(number in table for table in members.values())]
+    for number in left:
+        family = rows[number].study, rows[number].test
+        homes = [t for t in members.values() if any((rows[k].study, rows[k].test) == family for k in t if t[k])]
+        for table in homes or [members.setdefault(None, {})]:
+            table[number] = {}
+    found = []
+    for key, table in sorted(members.items(), key=lambda item: item[0] is None):
+        kept = [_narrowed(rows[number], list(table[number].values()), protocol) for number in sorted(table)]
+        found.append(comparison := Comparison(kept, protocol, examples.get(key)))
+        if comparison.example and not comparison.example.folder:
+            kept.sort(key=lambda row: comparison.rank(row, metrics[0]))
+    return found
+
+
+def _narrowed(row: Row, results: list[Result], protocol: str) -> Row:
+    lacking = {r.seed: f"not scored under {protocol}" for r in row.results if protocol not in r.content["scores"]}
+    return replace(row, results=results, states=row.states | lacking)
+
+
+def _key(result: Result, protocol: str) -> tuple[Any, ...]:
+    content, data = result.content, result.content["dataset"]
+    part = content["evaluated"], content.get("batch_limit"), content["partial"]
+    return data["fingerprint"], data["split"], data["height"], *part, repr(content["protocols"].get(protocol))
+
+
+def _check_known(rows: Sequence[Row], protocol: str, metrics: Sequence[str]) -> None:
+    if not (scores := [result.content["scores"] for row in rows for result in row.results]):
+        return
+    if protocol not in (protocols := dict.fromkeys(name for one in scores for name in one)):
+        raise InputError(f"No result is under the protocol {protocol!r}. Choose one of {', '.join(protocols)}.")
+    known = dict.fromkeys(name for one in scores for name in one.get(protocol, ()))
+    if unknown := [metric for metric in metrics if metric not in known]:
+        raise InputError(f"No result has the metric {unknown[0]!r} under {protocol}. Choose from {', '.join(known)}.")

@@ -1,0 +1,13 @@
+"""What metrics and datasets are called in tables and figures."""
+
+from typing import Any
+
+METRICS = {"absrel": "AbsRel", "sqrel": "SqRel", "mae": "MAE (m)", "rmse": "RMSE (m)", "rmse_ln": "RMSE ln"}
+METRICS |= {"rmse_log10": "RMSE log10", "d1": "δ1", "d2": "δ2", "d3": "δ3"}
+
+
+def dataset_label(data: dict[str, Any]) -> str:
+    """One line for a dataset as results describe it."""
+    name = f"{data['name']} (generated)" if data["generated"] else data["name"]
+    count = f"{data['panoramas']} panoramas" + (" (PARTIAL)" if data["partial"] else "")
+    return f"{name}, {data['split']} split: {count} at {data['height']}×{2 * data['height']}"
