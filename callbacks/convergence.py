@@ -14,6 +14,7 @@ from callbacks.mirror import mirror_image, wandb_loggers
 from depth360.experiments.history import History, first_reached, read_history
 from depth360.experiments.run import RunFolder
 from depth360.experiments.storage import write_text
+from depth360.experiments.wandb_run import forgiving, log_table
 from depth360.figures.curves import save_curves
 
 _SECONDS_BETWEEN_DRAWINGS = 60
@@ -40,7 +41,7 @@ class Convergence(Callback):
     def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         header, *rows = self._write(trainer) or [[]]
         for logger in wandb_loggers(trainer):
-            logger.log_table("convergence", columns=header, data=rows, step=trainer.global_step)
+            log_table(logger.experiment, "convergence", header, rows)
 
     def _write(self, trainer: Trainer) -> list[list[Any]]:
         if not trainer.is_global_zero or not self.run.log_file.exists():
@@ -56,7 +57,8 @@ class Convergence(Callback):
         records = {m: {"target": self.targets[m], "reached": p and p._asdict()} for m, p in reached.items()}
         self.run.update(targets=records)
         for logger in wandb_loggers(trainer):
-            logger.experiment.summary.update({f"seconds_to/{m}": p.wall_time for m, p in reached.items() if p})
+            with forgiving():
+                logger.experiment.summary.update({f"seconds_to/{m}": p.wall_time for m, p in reached.items() if p})
         self._drawn = time.monotonic()
         return table
 

@@ -11,7 +11,7 @@ from lightning.pytorch.loggers import WandbLogger
 
 from depth360.experiments.config import Config, flatten
 from depth360.experiments.run import RunFolder
-from depth360.experiments.wandb_run import wandb_run
+from depth360.experiments.wandb_run import log_table, wandb_run
 
 
 def wandb_loggers(trainer: Trainer) -> list[WandbLogger]:
@@ -48,7 +48,8 @@ def mirror_result(logger: WandbLogger, folder: Path, result: dict[str, Any], run
     with wandb_run(folder, _options(logger), id=run_id) as mirror:
         mirror.summary.update({f"{folder.name}/{key.replace('.', '/')}": value for key, value in facts.items()})
         pictures = {f"{folder.name}/{path.stem}": wandb.Image(str(path)) for path in sorted(folder.glob("*.png"))}
-        mirror.log(pictures | {f"{folder.name}/per_image": wandb.Table([*header], table)})
+        mirror.log(pictures)
+        log_table(mirror, f"{folder.name}/per_image", header, table)
 
 
 def _options(logger: WandbLogger) -> dict[str, Any]:

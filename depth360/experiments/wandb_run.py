@@ -1,8 +1,9 @@
 """A W&B run that no outage can stop or hold up."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -31,5 +32,30 @@ def wandb_run(folder: Path, options: dict[str, Any], **defaults: Any) -> Iterato
         print(f"note: W&B is out of reach ({error}). Logging offline; upload later with `wandb sync`.", flush=True)
         options["mode"] = "offline"
         run = wandb.init(**options)
-    with run:
+    run.log, failed = forgiving()(run.log), True  # type: ignore[method-assign]
+    try:
         yield run
+        failed = False
+    finally:
+        with forgiving():
+            run.finish(int(failed))
+
+
+@contextmanager
+def forgiving() -> Iterator[None]:
+    """Go on if W&B fails: a table needs an answer from its server, and everything needs its helper process."""
+    try:
+        yield
+    except Exception as error:
+        _say_once(f"note: W&B failed ({type(error).__name__}), so its copy is incomplete. The folder has everything.")
+
+
+@cache
+def _say_once(message: str) -> None:
+    print(message, flush=True)
+
+
+def log_table(run: Any, key: str, header: Sequence[str], rows: list[list[Any]]) -> None:
+    import wandb
+
+    run.log({key: wandb.Table([*header], rows, allow_mixed_types=True)})

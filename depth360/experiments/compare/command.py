@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from depth360.errors import InputError
 from depth360.experiments.jobs import OptionParser
 from depth360.experiments.storage import write_text
-from depth360.experiments.wandb_run import wandb_run
+from depth360.experiments.wandb_run import log_table, wandb_run
 
 if TYPE_CHECKING:
     from depth360.experiments.compare.table import Table
@@ -74,5 +74,5 @@ class Compare:
 
         header, rows = as_rows(tables)
         with wandb_run(self.options.out or Path(), {"project": self.options.wandb}, job_type="compare") as run:
-            table = wandb.Table([*header], rows, allow_mixed_types=True)
-            run.log({"comparison": table} | {path.stem: wandb.Image(str(path)) for path in pictures})
+            log_table(run, "comparison", header, rows)
+            run.log({path.stem: wandb.Image(str(path)) for path in pictures})
