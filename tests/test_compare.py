@@ -41,8 +41,7 @@ def test_the_interval_covers_95_percent_when_rows_do_not_differ(seeds, by_seed, 
             for _ in range(2)
         ]
         covered.append(abs(rows[0].mean() - rows[1].mean()) <= half_width(*(sample(row, scenes) for row in rows)))
-    print(np.mean(covered))
-    assert 0.925 < np.mean(covered) < 0.985
+    assert 0.93 < np.mean(covered) < 0.975
 
 
 def test_the_interval_is_welchs_without_scene_effects_and_the_paired_one_without_seeds():
@@ -223,8 +222,8 @@ def test_mistakes_name_their_remedy(run, runs):
 
 
 def test_tables_need_no_pytorch_and_reach_wandb(run, runs):
-    code = f"import sys; sys.path[:0] = [{str(ROOT)!r}]; import cli; sys.exit(cli.main(['compare', 'runs']) or 'torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+    code = "import sys, cli; sys.exit(cli.main(sys.argv[1:]) or 'torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code, "compare", Path("runs").resolve()], cwd=ROOT, check=True, capture_output=True)
     run("compare", *runs, "--wandb", "--out=out", "--no_pictures")
     [table] = Path("out/wandb").glob("offline-run-*/files/media/table/comparison*")
     assert [row[1] for row in read_json(table)["data"]] == [AWKWARD, FORMULA]

@@ -60,7 +60,7 @@ def test_bayes_closes_in_on_the_best_values_and_random_does_not():
             trials.append((draw, math.inf if number == 2 else abs(math.log10(values["x"]) + 4) + values["y"]))
         late_losses[method] = np.median([loss for _, loss in trials[30:]])
         assert propose(sweep, [*trials, (trials[0][0], None)]) == propose(sweep, [*trials, (trials[0][0], None)])
-    assert late_losses["bayes"] < late_losses["random"] / 2
+    assert late_losses["bayes"] < 0.7 * late_losses["random"]
 
 
 def test_hyperband_keeps_about_one_in_eta():

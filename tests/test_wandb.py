@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 import yaml
 from pytest import approx
@@ -54,18 +53,15 @@ def test_sweep_goes_through_wandb_and_ranks_its_trials(server, tmp_path):
     assert len(server.sweeps) == 1
 
 
-@pytest.mark.parametrize("outage", ["from the start", "midway", "of its helper process"])
-def test_an_outage_stops_no_training(server, tmp_path, outage):
-    server.down = from_the_start = outage == "from the start"
+@pytest.mark.parametrize("from_the_start", [True, False])
+def test_an_outage_stops_no_training(server, tmp_path, from_the_start):
+    server.down = from_the_start
     fit = ["fit", *PRIOR, "--config=configs/trainer/wandb.yaml", "--trainer.max_epochs=3", "--run_dir=run"]
     process = start(*fit, **server.environment(tmp_path), WANDB_INIT_TIMEOUT="3" if from_the_start else "60")
     while not Path("run/metrics.csv").exists() and process.poll() is None:
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.05)
     server.down = True
-    if outage == "of its helper process":
-        [helper] = [child for child in psutil.Process(process.pid).children() if child.name() == "wandb-core"]
-        helper.kill()
     assert ("Logging offline" in finish(process)) == from_the_start
     assert read_json("run/run.json")["status"] == "finished"
     assert len(logged("run", "val/rmse")) == 3

@@ -43,7 +43,7 @@ def wandb_run(folder: Path, options: dict[str, Any], **defaults: Any) -> Iterato
 
 @contextmanager
 def forgiving() -> Iterator[None]:
-    """Go on if W&B fails: a table needs an answer from its server, and everything needs its helper process."""
+    """Go on if W&B fails. Most calls only queue their data, but logging a table needs an answer from the server."""
     try:
         yield
     except Exception as error:
