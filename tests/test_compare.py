@@ -223,7 +223,9 @@ def test_mistakes_name_their_remedy(run, runs):
 
 def test_tables_need_no_pytorch_and_reach_wandb(run, runs):
     code = "import sys, cli; sys.exit(cli.main(sys.argv[1:]) or 'torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code, "compare", Path("runs").resolve()], cwd=ROOT, check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-c", code, "compare", Path("runs").resolve()], cwd=ROOT, check=True, capture_output=True
+    )
     run("compare", *runs, "--wandb", "--out=out", "--no_pictures")
     [table] = Path("out/wandb").glob("offline-run-*/files/media/table/comparison*")
     assert [row[1] for row in read_json(table)["data"]] == [AWKWARD, FORMULA]

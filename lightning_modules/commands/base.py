@@ -42,6 +42,7 @@ _NOISE = (
     ".*recommended to use `self.log.*sync_dist",
     "Using `DistributedSampler` with the dataloaders",
     ".*LeafSpec",
+    ".*functional.all_gather is deprecated",
     "Grad strides do not match",  # of 1×1 kernels, whose two layouts are the same in memory
     "The `srun` command is available",
 )

@@ -5,6 +5,7 @@ from typing import Any
 
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser
+from lightning.pytorch.utilities import rank_zero_only
 from torch.utils.data import default_collate
 
 from depth360.data.dataset import PanoramaDataset, expand_batch
@@ -28,7 +29,7 @@ class Evaluate(Scoring):
         self.path = Path(paths[-1]).expanduser()
         self.checkpoint = read_checkpoint(self.path)
         if layers.sets("model"):
-            print("The model comes from the checkpoint, not from --config. To change a setting, use a --model.* flag.")
+            rank_zero_only(print)("The model comes from the checkpoint. To change a setting, use a --model.* flag.")
         super().__init__(layers.for_scoring(self.checkpoint, self.path))
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
