@@ -1,0 +1,55 @@
+"""What earlier releases stored must open whole. tests/formats/ has an archive for each format version."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from depth360.experiments import checkpoint, storage
+from tests.commands import logged, read_csv, read_json
+
+ARCHIVES = sorted(Path(__file__).with_name("formats").glob("*.tar.xz"))
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name)
+def runs(request):
+    shutil.unpack_archive(request.param, filter="data")
+    folders = sorted(Path("study").glob("*/seed0"))
+    assert len(folders) >= 2
+    return folders
+
+
+def recorded_scores(folder):
+    return read_json(next(folder.glob("eval/*/metrics.json")))["scores"]
+
+
+def test_todays_format_is_stored():
+    assert {f"{module.FORMAT_VERSION}.tar.xz" for module in (checkpoint, storage)} <= {path.name for path in ARCHIVES}
+
+
+def test_checkpoints_score_as_they_did(run, runs):
+    for folder in runs:
+        run("test", f"--ckpt_path={folder}/checkpoints/best.ckpt", "--out=again", "--evaluation.panoramas=0")
+        scores = read_json("again/metrics.json")["scores"]
+        for protocol, expected in recorded_scores(folder).items():
+            for metric in ("absrel", "rmse", "silog"):
+                assert scores[protocol][metric] == pytest.approx(expected[metric], rel=1e-3)
+
+
+def test_runs_continue(run, runs):
+    for folder in runs:
+        shutil.copy(folder / "config.yaml", "config.yaml")
+        command, before = ("fit", "--config=config.yaml", f"--run_dir={folder}"), logged(folder, "val/absrel")
+        assert "is finished" in run(*command)
+        assert "Continuing" in run(*command, "--trainer.max_epochs=2", "--evaluation.panoramas=0")
+        assert logged(folder, "val/absrel")[:-1] == before
+
+
+def test_the_study_is_complete_and_compares(run, runs):
+    stamps = [(folder / "checkpoints/last.ckpt").stat().st_mtime_ns for folder in runs]
+    run("study", "study.yaml", "--out=study")
+    assert [(folder / "checkpoints/last.ckpt").stat().st_mtime_ns for folder in runs] == stamps
+    run("compare", "study", "--out=report")
+    shown = {row["row"]: float(row["absrel"]) for row in read_csv("report/table.csv")}
+    expected = {folder.parent.name: recorded_scores(folder)["standard"]["absrel"] for folder in runs}
+    assert shown == pytest.approx(expected, rel=1e-5)
