@@ -17,6 +17,9 @@ COMMANDS = {
     "validate": ("Score a checkpoint on the validation split", "lightning_modules.commands.evaluate", "Validate"),
     "test": ("Score a checkpoint on the test split", "lightning_modules.commands.evaluate", "Test"),
     "score": ("Score another model's saved predictions", "lightning_modules.commands.score", "Score"),
+    "predict": ("Estimate depth and point clouds for your own photos", "depth360.inference.commands", "Predict"),
+    "view": ("Look at point clouds in a browser", "depth360.inference.commands", "View"),
+    "export": ("Write a checkpoint as one ONNX file", "depth360.inference.commands", "Export"),
     "study": ("Train and test the rows of an ablation study", "depth360.experiments.study.command", "Study"),
     "sweep": ("Run a W&B sweep file, locally or through W&B", "depth360.experiments.sweep.command", "Sweep"),
     "compare": (

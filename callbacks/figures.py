@@ -79,7 +79,8 @@ class Figures(Callback):
             with torch.no_grad():
                 with trainer.precision_plugin.forward_context():
                     output = module.infer(batch)
-                own = module.pictures(batch["rgb"], truth, output) if inside else []
+                    single = module(batch["rgb"]) if inside and module.averaging.views > 1 else output
+                own = module.pictures(batch["rgb"], truth, single) if inside else []
             depth = output.depth.float().clamp(min=FLOOR)
             row = [
                 Picture(cached.ids[index], batch["rgb"][0], "rgb"),

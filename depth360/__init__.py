@@ -7,6 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from depth360.inference.loading import load
+    from depth360.inference.optimized import optimize
+    from depth360.inference.prediction import predict
     from depth360.metrics.boundary import boundary_score
     from depth360.metrics.protocol import Protocol
     from depth360.metrics.scoring import score
@@ -15,7 +18,17 @@ if TYPE_CHECKING:
     from depth360.spectral.contourlet import ContourletTransform
 
 __version__ = "0.1.0"
-__all__ = ["ContextFusion", "ContourletNet", "ContourletTransform", "Protocol", "boundary_score", "score"]
+__all__ = [
+    "ContextFusion",
+    "ContourletNet",
+    "ContourletTransform",
+    "Protocol",
+    "boundary_score",
+    "load",
+    "optimize",
+    "predict",
+    "score",
+]
 
 _MODULES = {
     "ContextFusion": "networks.contextfusion",
@@ -23,6 +36,9 @@ _MODULES = {
     "ContourletTransform": "spectral.contourlet",
     "Protocol": "metrics.protocol",
     "boundary_score": "metrics.boundary",
+    "load": "inference.loading",
+    "optimize": "inference.optimized",
+    "predict": "inference.prediction",
     "score": "metrics.scoring",
 }
 

@@ -1,6 +1,7 @@
 """Errors that the command line prints without a traceback."""
 
 from collections.abc import Collection
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -25,3 +26,9 @@ def check_keys(place: str, mapping: object, known: Collection[str], required: Co
         raise InputError(f"{place} has the unsupported key {unknown[0]}. Use only {', '.join(known)}.")
     if missing := [key for key in required if key not in mapping]:
         raise InputError(f"{place} needs {' and '.join(missing)}.")
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Refuse to go on without the modules of an optional extra."""
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise InputError(f'This needs {", ".join(missing)}. In a clone of depth360, run: pip install ".[{extra}]"')

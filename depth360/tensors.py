@@ -2,8 +2,9 @@
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -21,16 +22,27 @@ def no_autocast(x: Tensor) -> torch.autocast:
     return torch.autocast(x.device.type, enabled=False)
 
 
+def as_table(values: np.ndarray, device: torch.device, dtype: torch.dtype) -> Tensor:
+    """A float32 or float64 tensor. Converting in NumPy keeps a float64 copy out of an exported graph."""
+    return torch.from_numpy(np.ascontiguousarray(values, np.float64 if dtype == torch.float64 else np.float32)).to(
+        device
+    )
+
+
 def cached_table(build: Callable[P, T]) -> Callable[P, T]:
     """Keep the lookup tables that ``build`` returns in memory, keyed on all its arguments.
 
     They are built outside inference mode, since a table first needed in validation is reused in training.
+    ``torch.compile`` takes them as constants. ``torch.export`` gets its own, as its tensors hold no values.
     """
 
-    @functools.lru_cache(maxsize=64)
-    @functools.wraps(build)
-    def cached(*args: P.args, **kwargs: P.kwargs) -> T:
+    @functools.lru_cache(maxsize=256)
+    def cached(*args: Any) -> T:
         with torch.inference_mode(False):
-            return build(*args, **kwargs)
+            return cast(Callable[..., T], build)(*args)
 
-    return cast(Callable[P, T], cached)
+    @torch.compiler.assume_constant_result
+    def table(*args: Any) -> T:
+        return cast(Callable[..., T], build if torch.compiler.is_exporting() else cached)(*args)
+
+    return cast(Callable[P, T], table)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from depth360.data.dataset import Batch
 from depth360.errors import InputError, check_choice
 from depth360.figures.sheet import Picture
+from depth360.inference.averaging import SINGLE_VIEW
 from depth360.metrics.accumulate import DepthMetrics
 from depth360.metrics.protocol import STANDARD
 from depth360.metrics.table import ScoreTable
@@ -62,7 +63,7 @@ class DepthModule(LightningModule):
             raise InputError(f"{type(network).__name__} has no encoder. Leave freeze_encoder and encoder_lr unset.")
         if freeze_encoder:
             self._encoder.requires_grad_(False).eval()
-        self.protocols = [STANDARD]
+        self.protocols, self.averaging = [STANDARD], SINGLE_VIEW
         self.scores: dict[str, ScoreTable] = {}  # of the latest validation or test, by protocol
         self.stage_scores: dict[str, ScoreTable] = {}  # likewise, under standard, by stage
         self._metrics: dict[str, DepthMetrics] = {}
@@ -78,6 +79,8 @@ class DepthModule(LightningModule):
 
     def infer(self, batch: Batch) -> DepthOutput:
         """The output that is scored."""
+        if self.averaging.views > 1:
+            return DepthOutput(self.averaging(lambda view: self(view).depth, batch["rgb"]))
         return self(batch["rgb"])
 
     def forward(self, rgb: Tensor) -> DepthOutput:

@@ -19,8 +19,8 @@ from tests.miniature import content, write
 GREY = np.arange(128, dtype=np.uint8).reshape(8, 16) * 2
 
 
-def color_of(path):
-    return files.decode_color(Path(path).read_bytes(), Path(path))
+def color_of(path, height=8):
+    return files.decode_color(Path(path).read_bytes(), Path(path), height)
 
 
 def depth_of(path, scale=None):
@@ -99,14 +99,14 @@ def test_a_depth_file_runs_no_code():
     assert not Path("touched").exists()
 
 
-@pytest.mark.parametrize("height", [9000, 40000])
+@pytest.mark.parametrize("height", [12300, 40000])
 def test_an_oversized_image_is_refused_from_its_header(height):
     Image.new("L", (2, 1)).save(buffer := io.BytesIO(), "PNG")
     data = bytearray(buffer.getvalue())
     data[16:24] = struct.pack(">II", 2 * height, height)
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
-    with pytest.raises(InputError, match="Reduce it to 8192×16384"):
-        files.decode_color(bytes(data), Path("a.png"))
+    with pytest.raises(InputError, match="Reduce it to 12288×24576"):
+        files.decode_color(bytes(data), Path("a.png"), 8)
 
 
 @given(st.integers(8, 120), st.integers(8, 120))

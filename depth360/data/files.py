@@ -1,26 +1,33 @@
 """Decoding and resizing colour and depth files."""
 
 import io
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import cv2
 import numpy as np
 import OpenEXR
-from PIL import Image
+from PIL.ImageFile import ImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import TiffImageFile
+from PIL.WebPImagePlugin import WebPImageFile
 
 from depth360.errors import InputError
 
 COLOR_SUFFIXES = (".png", ".jpg", ".jpeg")
 DEPTH_SUFFIXES = (".png", ".exr", ".npy")
-MAX_FILE_HEIGHT = 8192
+MAX_FILE_HEIGHT = 12288
 MAX_DEPTH = 1000.0  # metres; anything farther is a dataset's code for "missing"
+PREDICTED = "depth360 prediction "  # starts the comment in every picture that predict writes
+_SLACK = 4  # pixels by which the width may miss twice the height
+_JPEG_REDUCTIONS = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
     """Turn whatever a decoder raises into a message that names the file."""
     try:
         yield
@@ -32,14 +39,43 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def read_bytes(path: Path) -> bytes:
-    with _naming(path):
+    with naming(path):
         return path.read_bytes()
 
 
-def decode_color(data: bytes, path: Path) -> np.ndarray:
-    """Decode the PNG or JPEG read from ``path``, of any bit depth and colour mode, to h×2h×3 uint8 RGB."""
-    with _naming(path):
-        return _check_size(_decode_image(data, cv2.IMREAD_COLOR_RGB))
+def read_header(file: IO[bytes]) -> ImageFile:
+    """An image's size and metadata, without its pixels. Pillow's own opener has a lower size limit than ours."""
+    for reader in (JpegImageFile, PngImageFile, TiffImageFile, WebPImageFile):
+        file.seek(0)
+        with suppress(SyntaxError):  # Pillow's word for "not my format"
+            header = reader(file)
+            if max(header.size) > 2 * MAX_FILE_HEIGHT + _SLACK:
+                raise InputError(f"is too large. Reduce it to {MAX_FILE_HEIGHT}×{2 * MAX_FILE_HEIGHT} or less.")
+            return header
+    raise InputError("cannot be read (damaged, or not a JPEG, PNG, TIFF or WebP). Replace it with a sound copy.")
+
+
+def predicted_from(path: Path) -> str | None:
+    """If predict wrote this PNG or JPEG, the mark of the photo that it came from."""
+    with suppress(InputError), naming(path), path.open("rb") as file:
+        comment = read_header(file).info.get("comment", "")
+        text = comment.decode("latin-1") if isinstance(comment, bytes) else comment
+        return text if text.startswith(PREDICTED) else None
+    return None
+
+
+def decode_color(data: bytes, path: Path, height: int) -> np.ndarray:
+    """Decode the image read from ``path``, of any bit depth, colour mode and EXIF turn, to height×2·height×3 RGB."""
+    with naming(path):
+        header = read_header(io.BytesIO(data))
+        short, long = sorted(header.size)
+        check_size(*((short, long) if abs(long - 2 * short) <= _SLACK else header.size[::-1]))
+        # A JPEG decodes several times faster at a fraction of its size. An uneven fraction would shift it.
+        fits = [flag for k, flag in _JPEG_REDUCTIONS.items() if short >= k * height and not (short % k or long % k)]
+        image = _decode_image(data, fits[0] if fits and header.format == "JPEG" else cv2.IMREAD_COLOR)
+        if image.shape[0] > image.shape[1]:
+            check_size(long, short)
+        return cv2.cvtColor(resize_color(image, height), cv2.COLOR_BGR2RGB)
 
 
 def decode_depth(data: bytes, path: Path, scale: float | None, predicted: bool = False) -> np.ndarray:
@@ -48,19 +84,21 @@ def decode_depth(data: bytes, path: Path, scale: float | None, predicted: bool =
     Floats are metres; integers are multiplied by ``scale``, in metres per unit. Unless the depth is ``predicted``, the
     integer 65535 becomes 0; :func:`without_holes` clears the other codes for "missing".
     """
-    with _naming(path):
+    with naming(path):
         match path.suffix.lower():
             case ".npy":
                 values = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False).squeeze()
             case ".exr":
                 values = _decode_exr(data)
             case _:
+                read_header(io.BytesIO(data))
                 values = _decode_image(data, cv2.IMREAD_UNCHANGED)
         if values.dtype.kind not in "iuf" or values.dtype.itemsize == 1:
             raise InputError(
                 f"holds {values.dtype} values, too coarse for depth. Export 16-bit PNG, or float metres as EXR or NPY."
             )
-        values = _check_size(_one_channel(values))
+        values = _one_channel(values)
+        check_size(*values.shape)
         if values.dtype.kind == "f":
             with np.errstate(over="ignore"):
                 return values.astype(np.float32, copy=False)
@@ -78,6 +116,11 @@ def without_holes(depth: np.ndarray, nearest: float = 0.0) -> np.ndarray:
     return np.where((depth > np.float32(nearest)) & (depth <= MAX_DEPTH), depth, np.float32(0))
 
 
+def check_size(height: int, width: int) -> None:
+    if abs(width - 2 * height) > _SLACK or not height * width:
+        raise InputError(f"is {height}×{width}. A full equirectangular panorama is twice as wide as it is high.")
+
+
 def resize_color(rgb: np.ndarray, height: int) -> np.ndarray:
     method = cv2.INTER_AREA if height < len(rgb) else cv2.INTER_LINEAR
     return cv2.resize(rgb, (2 * height, height), interpolation=method)
@@ -91,14 +134,6 @@ def resize_depth(depth: np.ndarray, height: int) -> np.ndarray:
 
 
 def _decode_image(data: bytes, flags: int) -> np.ndarray:
-    too_large = InputError(f"is too large. Reduce it to {MAX_FILE_HEIGHT}×{2 * MAX_FILE_HEIGHT} or less.")
-    try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            size = Image.open(io.BytesIO(data), formats=("PNG", "JPEG")).size  # reads only the header
-    except Image.DecompressionBombError:
-        raise too_large from None
-    if max(size) > 2 * MAX_FILE_HEIGHT + 2:
-        raise too_large
     image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if image is None:
         raise ValueError("undecodable")
@@ -124,10 +159,3 @@ def _one_channel(values: np.ndarray) -> np.ndarray:
     if repeated and all(np.array_equal(values[..., 0], values[..., k], equal_nan=True) for k in (1, 2)):
         return values[..., 0]
     raise InputError(f"has shape {values.shape}. Save depth as one channel, not as a colour picture.")
-
-
-def _check_size(image: np.ndarray) -> np.ndarray:
-    height, width = image.shape[:2]
-    if abs(width - 2 * height) > 2 or not image.size:
-        raise InputError(f"is {height}×{width}. A full equirectangular panorama is twice as wide as it is high.")
-    return image

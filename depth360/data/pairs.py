@@ -45,7 +45,7 @@ class FilePairs(Source):
         digest, faults = hashlib.sha256(repr((self.depth_scale, self.nearest, pair.yaw)).encode()), []
         try:
             digest.update(data := files.read_bytes(rgb_path))
-            rgb = files.resize_color(files.decode_color(data, rgb_path), height)
+            rgb = files.decode_color(data, rgb_path, height)
         except InputError as error:
             faults.append(str(error))
         try:

@@ -86,6 +86,8 @@ def _match(folder: Path, samples: Mapping[str, str], suffixes: tuple[str, ...]) 
         if path.lower().endswith(suffixes):
             names = next((sorted(owners[key]) for key in _tails(path.rpartition(".")[0]) if key in owners), [])
             if len(names) == 1:
+                if ".npy" in suffixes and path.endswith(".png") and files.predicted_from(folder / path):
+                    continue  # predict's rounded copy of an NPY
                 found[names[0]].append(folder / path)
             elif names:
                 faults.append((names, f"{folder / path}: could belong to {names[0]} or {names[1]}. Name it by its id."))

@@ -14,6 +14,7 @@ from depth360.experiments.config import Config
 
 FORMAT_VERSION = 1
 KEY = "depth360"  # the checkpoint's entry for {"format_version", "config", "datasets", "init_from", "best"}
+WEIGHT_SOURCES = {"pretrained": False, "encoder_weights": None}  # network arguments, with the values that load nothing
 
 _OWN_CLASS = re.compile(r"(depth360|lightning_modules|datamodules)(\.[a-z]\w*)*\.[A-Z]\w*")
 _CLASS_ARGUMENTS = ("network", "loss")  # the parser would take a bare string here as a class or a file to load
@@ -52,21 +53,22 @@ def describe_checkpoint(checkpoint: dict[str, Any], path: Path) -> Config:
     }
 
 
-def load_weights(module: torch.nn.Module, checkpoint: dict[str, Any], path: Path, remedy: str) -> None:
-    """Give ``module`` the checkpoint's weights, which must match its own one for one."""
+def load_weights(module: torch.nn.Module, checkpoint: dict[str, Any], path: Path, remedy: str, part: str = "") -> None:
+    """Give ``module`` the checkpoint's weights whose names start with ``part``. They must match its own one for one."""
+    weights = checkpoint["state_dict"]
     try:
-        module.load_state_dict(checkpoint["state_dict"])
+        module.load_state_dict({k.removeprefix(part): weights[k] for k in weights if k.startswith(part)})
     except RuntimeError as error:
         cause = str(error).splitlines()[1].strip()[:300]
         raise InputError(f"The weights in {path} do not fit the model ({cause}). {remedy}") from error
 
 
 def trusted_section(checkpoint: dict[str, Any], section: str, path: Path, named: Collection[str] = ()) -> Config:
-    """The ``model`` or ``data`` section of a checkpoint's config, once it is known to build nothing foreign.
+    """A class with its arguments from a checkpoint's config, once it is known to build nothing foreign.
 
     Args:
         checkpoint: From :func:`read_checkpoint`.
-        section: Which section.
+        section: Its dotted place in the config, such as ``data``.
         path: The checkpoint's file, for messages.
         named: Class paths that the user has named, and so allows beside this project's.
     """
@@ -81,7 +83,7 @@ def trusted_section(checkpoint: dict[str, Any], section: str, path: Path, named:
             if (name := str(value["class_path"])) not in named and not _is_own_class(name):
                 raise InputError(
                     f"{path} asks for the class {name}, which is not part of depth360. If you trust it, add a "
-                    "--config that names it, such as the one it was trained with."
+                    "--config that names it, such as the one it was trained with; in Python, name it in trust."
                 )
             if not isinstance(value.get("init_args", {}), dict):
                 raise refuse("init_args is not a mapping")
@@ -96,8 +98,9 @@ def trusted_section(checkpoint: dict[str, Any], section: str, path: Path, named:
         elif isinstance(value, str) and ("${" in value or "class_path" in value):
             raise refuse(f"the text {value!r}")
 
-    config = checkpoint[KEY].get("config")
-    value: Any = config.get(section) if isinstance(config, dict) else None
+    value: Any = checkpoint[KEY].get("config")
+    for key in section.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
     check(value, True)
     return value
 

@@ -12,25 +12,28 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
+from depth360.inference.averaging import SINGLE_VIEW, Averaging
+
 _MIN_RUNS, _MAX_RUNS, _SECONDS = 3, 50, 1.0
 
 
 @torch.no_grad()
-def measure_cost(network: nn.Module, rgb: Tensor) -> dict[str, Any]:
+def measure_cost(network: nn.Module, rgb: Tensor, averaging: Averaging = SINGLE_VIEW) -> dict[str, Any]:
     """Parameters, GFLOP and median latency for one 1×3×H×2H panorama that is already on the network's device.
 
-    GFLOP counts the convolutions and matrix products that are run, at two per multiply-add.
+    GFLOP counts the convolutions and matrix products that are run, at two per multiply-add. Both it and the
+    latency include every view that is averaged.
     """
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:  # it misses fused CPU attention
         network(rgb)
     seconds: list[float] = []
     while len(seconds) < _MIN_RUNS or (len(seconds) < _MAX_RUNS and sum(seconds) < _SECONDS):
         start = time.perf_counter()
-        network(rgb).depth.flatten()[0].item()  # reading a value waits for the device
+        averaging(lambda view: network(view).depth, rgb).flatten()[0].item()  # reading a value waits for the device
         seconds.append(time.perf_counter() - start)
     return {
         "parameters": sum(parameter.numel() for parameter in network.parameters()),
-        "gflop": counter.get_total_flops() / 1e9,
+        "gflop": averaging.views * counter.get_total_flops() / 1e9,
         "latency_ms": 1000 * statistics.median(seconds),
         "device": _device_name(rgb.device),
     }

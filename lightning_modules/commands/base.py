@@ -16,6 +16,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from datamodules import PanoramaDataModule
 from depth360.errors import InputError
+from depth360.experiments.checkpoint import WEIGHT_SOURCES
 from depth360.experiments.config import Config
 from depth360.experiments.jobs import follow_parent
 from lightning_modules.base import DepthModule
@@ -32,7 +33,6 @@ _TRAINER_DEFAULTS = {
     "log_every_n_steps": 20,
     "enable_model_summary": False,
 }
-WEIGHT_SOURCES = {"pretrained": False, "encoder_weights": None}  # network arguments, with the values that load nothing
 # Lightning's advice on things that are deliberate here, and notices meant for its own developers.
 _NOISE = (
     "LightningCLI's args parameter",

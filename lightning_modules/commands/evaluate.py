@@ -1,5 +1,6 @@
 """The validate and test commands."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,11 @@ from torch.utils.data import default_collate
 
 from depth360.data.dataset import PanoramaDataset, expand_batch
 from depth360.errors import InputError
-from depth360.experiments.checkpoint import KEY, describe_checkpoint, load_weights, read_checkpoint
+from depth360.experiments.checkpoint import KEY, WEIGHT_SOURCES, describe_checkpoint, load_weights, read_checkpoint
 from depth360.experiments.config import differences
 from depth360.experiments.cost import measure_cost
 from depth360.experiments.run import RunFolder, runs_folder
 from lightning_modules.commands.arguments import Arguments
-from lightning_modules.commands.base import WEIGHT_SOURCES
 from lightning_modules.commands.scoring import Scoring
 
 
@@ -41,6 +41,7 @@ class Evaluate(Scoring):
 
     def run(self) -> None:
         load_weights(self.model, self.checkpoint, self.path, "Drop the --model.* flags.")
+        self.model.averaging = self.evaluation.averaging()
         self.datamodule.load(self.split)
         if run := RunFolder.of_checkpoint(self.path):
             self.score(self._subject(), run.evaluations, run.record().get("wandb_id"))
@@ -50,16 +51,20 @@ class Evaluate(Scoring):
     def measure(self, trainer: Trainer) -> dict[str, Any]:
         sample = default_collate([PanoramaDataset(self.datamodule.splits[self.split])[0]])
         network = self.model.to(trainer.strategy.root_device).eval().network
+        rgb = expand_batch(sample)["rgb"].to(next(network.parameters()))
         with trainer.precision_plugin.forward_context():
-            return {"cost": measure_cost(network, expand_batch(sample)["rgb"].to(next(network.parameters())))}
+            return {"cost": measure_cost(network, rgb, self.model.averaging)}
 
     def _subject(self) -> dict[str, Any]:
         model = self.resolved_config()["model"]
         changes = differences({"model": self.checkpoint[KEY]["config"]["model"]}, {"model": model})
+        overrides = {k: new for k, (_, new) in changes.items() if k.rpartition(".")[2] not in WEIGHT_SOURCES}
+        if self.model.averaging.views > 1:
+            overrides |= {f"evaluation.{key}": value for key, value in asdict(self.model.averaging).items()}
         return {
             "model": model,
             "checkpoint": describe_checkpoint(self.checkpoint, self.path),
-            "overrides": {k: new for k, (_, new) in changes.items() if k.rpartition(".")[2] not in WEIGHT_SOURCES},
+            "overrides": overrides,
         }
 
 

@@ -37,6 +37,8 @@ class Score(Scoring):
         self.split, folder, scale = config["split"], config["pred"].expanduser(), config["pred_scale"]
         if scale is not None and not scale > 0:
             raise InputError(f"--pred_scale is {scale}; give metres per unit, such as 0.001 for millimetres.")
+        if self.evaluation.averaging().views > 1:
+            raise InputError("Saved predictions cannot be averaged. Leave evaluation.flip and evaluation.yaws unset.")
         data.load(self.split)
         source = data.source(self.split)
         names = {name: source.color_name(index) for index, name in enumerate(source.ids)}

@@ -1,0 +1,1 @@
+"""From a checkpoint to depth on photos, point clouds and ONNX."""

@@ -1,0 +1,130 @@
+"""The predict, view and export commands. Each imports its work only once its options are known to be sound."""
+
+from pathlib import Path
+
+from depth360.errors import InputError
+from depth360.experiments.config import class_paths, find_config, read_layers
+from depth360.experiments.jobs import OptionParser
+
+_GPU_BATCH = 8
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+class _FromCheckpoint:
+    def __init__(self, parser: OptionParser, arguments: list[str]) -> None:
+        parser.add_argument("--ckpt_path", type=_path, required=True, help="A checkpoint that fit wrote.")
+        parser.add_argument(
+            "--config", action="append", default=[], help="For a network class of your own: a config that names it."
+        )
+        self.options = parser.parse_intermixed_args(arguments)
+        self.trust = [name for config in self.options.config for name in class_paths(read_layers(find_config(config)))]
+
+
+class Predict(_FromCheckpoint):
+    """Estimate depth, in metres along the ray, for equirectangular photos of the whole sphere."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        parser = OptionParser("predict", self.__doc__)
+        add = parser.add_argument
+        add("paths", nargs="+", type=_path, metavar="PATH", help="Photos, and folders to search for them.")
+        add("--out", type=_path, default=Path("predictions"), help="The folder for results (default: %(default)s).")
+        add("--full_size", action="store_true", help="Write depth at the photo's size, not the model's.")
+        add("--exr", action="store_true", help="Also write depth as EXR.")
+        add("--png_scale", type=float, default=0.001, help="Metres per unit in the 16-bit PNG (default: %(default)s).")
+        add("--flip", action="store_true", help="Average with the mirrored panorama.")
+        add("--yaws", type=int, default=1, metavar="N", help="Average over N evenly spaced turns.")
+        add("--device", default="auto", help="cpu, cuda:0 and so on. By default a GPU if there is one.")
+        add("--batch_size", type=int, help=f"By default {_GPU_BATCH} on a GPU; on a CPU, 1 at height 256 and above.")
+        add = parser.add_argument_group("point clouds", "Any of these writes a PLY file.").add_argument
+        add("--ply", action="store_true", help="Write a coloured point cloud: x right, y ahead, z up.")
+        add("--edge_angle", type=float, metavar="DEGREES", help="Drop steps this close to the ray (default: 8).")
+        add("--nadir", type=float, metavar="DEGREES", help="Drop what lies this close to straight down.")
+        add("--mask", type=_path, metavar="IMAGE", help="Drop what is black in this 2:1 picture.")
+        add("--voxel", type=float, metavar="METRES", help="Keep one point in each cube of this side.")
+        super().__init__(parser, arguments)
+        if self.options.batch_size is not None and self.options.batch_size < 1:
+            parser.error("--batch_size must be 1 or more.")
+
+    def run(self) -> None:
+        from depth360.inference.averaging import Averaging
+        from depth360.inference.cloud import CloudFilter, read_mask
+        from depth360.inference.loading import load
+        from depth360.inference.naming import plan
+        from depth360.inference.outputs import Outputs
+        from depth360.inference.pipeline import predict_all
+
+        options, averaging = self.options, Averaging(self.options.flip, self.options.yaws)
+        tasks = plan(options.paths, options.out, ignored=options.mask)
+        model = load(options.ckpt_path, options.device, self.trust)
+        height = model.height
+        assert height
+        rules = {key: vars(options)[key] for key in ("edge_angle", "nadir", "voxel") if vars(options)[key] is not None}
+        rules |= {"keep": read_mask(options.mask, height)} if options.mask else {}
+        cloud = CloudFilter(**rules) if rules or options.ply else None
+        origin = f"{options.ckpt_path.name}, height {height}, flip {options.flip}, yaws {options.yaws}"
+        outputs = Outputs(origin, options.png_scale, options.exr, options.full_size, cloud)
+        on_cpu = next(model.parameters()).is_cpu
+        batch_size = options.batch_size or (min(max(256 // height, 1) ** 2, 8) if on_cpu else _GPU_BATCH)
+        done, past_png_range, faults = predict_all(tasks, model, averaging, outputs, batch_size)
+
+        for task in done:
+            if task.renamed:
+                print(f"{task.photo} -> {task.name}.* (its usual name is taken)")
+        if done:
+            size = "each photo's size" if options.full_size else f"{height}×{2 * height}"
+            print(f"Wrote depth for {len(done)} of {len(tasks)} photos in {options.out}, at {size}.")
+            print(f"NPY: metres along the ray. PNG: value × {options.png_scale:g} m.")
+            print(f"Preview: {done[0].file('.preview.jpg')}")
+        if past_png_range:
+            print(f"In {past_png_range} PNG files, 65535 stands for depth past their range. Raise --png_scale.")
+        if done and cloud:
+            print(f"PLY: metres, x right, y ahead, z up. To look at it: depth360 view {options.out}")
+        if faults:
+            raise InputError("\n".join([f"Photos that failed ({len(faults)}):", *faults]))
+
+
+class View:
+    """Show point clouds in a browser. Only this machine can connect."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        parser = OptionParser("view", self.__doc__)
+        parser.add_argument("paths", nargs="+", type=_path, metavar="PATH", help="PLY files, and folders of them.")
+        parser.add_argument("--port", type=int, default=8080, help="The first port to try (default: %(default)s).")
+        self.options = parser.parse_args(arguments)
+        if not 1 <= self.options.port <= 65535:
+            parser.error("--port must be from 1 to 65535.")
+
+    def run(self) -> None:
+        from depth360.inference.viewer import serve
+
+        given = self.options.paths
+        paths = [f for p in given for f in (sorted(p.rglob("*.[pP][lL][yY]")) if p.is_dir() else [p])]
+        if not paths:
+            raise InputError(f"No PLY file is in {', '.join(map(str, given))}. Make one with predict --ply.")
+        server = serve(list(dict.fromkeys(paths)), self.options.port)
+        print(f"Open http://127.0.0.1:{server.get_port()} in a browser. Ctrl-C stops the server.", flush=True)
+        server.sleep_forever()
+
+
+class Export(_FromCheckpoint):
+    """Write a checkpoint's network as one ONNX file, and check it against the checkpoint in onnxruntime."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        parser = OptionParser("export", self.__doc__)
+        parser.add_argument("--out", type=_path, required=True, metavar="FILE.onnx", help="The file to write.")
+        super().__init__(parser, arguments)
+        if self.options.out.suffix.lower() != ".onnx":
+            parser.error(f"--out is {self.options.out}; give a file name that ends in .onnx.")
+
+    def run(self) -> None:
+        from depth360.inference.export import export
+        from depth360.inference.loading import load_network
+
+        network, height = load_network(self.options.ckpt_path, self.trust)
+        mean, largest = export(network, height, self.options.out)
+        size = f"{height}×{2 * height}"
+        print(f"Wrote {self.options.out}: rgb, B×3×{size} in [0, 1] -> depth, B×1×{size} in metres along the ray.")
+        print(f"On generated rooms it is within {1000 * mean:.2g} mm on average, {1000 * largest:.2g} mm at most.")

@@ -1,0 +1,77 @@
+"""ONNX export, checked in onnxruntime."""
+
+import logging
+import os
+import warnings
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from depth360.data.rooms import Rooms
+from depth360.errors import InputError, require_extra
+from depth360.experiments.storage import replacing
+from depth360.inference.optimized import DepthModel
+from depth360.networks.base import DepthNetwork
+
+TOLERANCE = 0.001  # metres: the mean difference allowed in each image
+
+
+def export(network: DepthNetwork, height: int, path: Path) -> tuple[float, float]:
+    """Write one file from ``rgb``, B×3×height×2·height in [0, 1], to ``depth``, B×1×height×2·height in metres.
+
+    Returns:
+        The mean and the largest difference from ``network`` in metres, on generated rooms that it was not traced with.
+
+    Raises:
+        InputError: On a mismatch, in which case nothing is written.
+    """
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    require_extra("export", "onnx", "onnxscript", "onnxruntime")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    rooms = Rooms("test", 3)
+    rgb = torch.from_numpy(np.stack([rooms.read(index, height).rgb for index in range(3)])).permute(0, 3, 1, 2) / 255
+    model = DepthModel(network)
+    with torch.no_grad():
+        expected = torch.cat([model(image[None]) for image in rgb]).numpy()
+    content = _serialise(model, height)
+    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    depth = np.concatenate([session.run(None, {"rgb": batch.contiguous().numpy()})[0] for batch in rgb.split([1, 2])])
+    error = np.abs(depth - expected)
+    if not (worst := error.mean((1, 2, 3)).max()) <= TOLERANCE:
+        raise InputError(
+            f"The ONNX model differs from the checkpoint by {1000 * worst:.2f} mm on average, where "
+            f"{1000 * TOLERANCE:g} is allowed, so nothing was written. Use depth360.load for this network."
+        )
+    with replacing(path) as file:
+        file.write(content)
+    return float(error.mean()), float(error.max())
+
+
+def _serialise(model: DepthModel, height: int) -> bytes:
+    from onnx_ir.passes.common import ClearMetadataAndDocStringPass, DeduplicateHashedInitializersPass
+
+    for name in ("torch.onnx", "onnxscript", "onnx_ir"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    example, free_batch = torch.zeros(4, 3, height, 2 * height), {0: torch.export.Dim("batch")}
+    try:
+        with warnings.catch_warnings(action="ignore"), torch.no_grad():
+            program = torch.onnx.export(
+                model,
+                (example,),
+                input_names=["rgb"],
+                output_names=["depth"],
+                dynamic_shapes=(free_batch,),
+                dynamo=True,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise InputError(f"This network cannot be exported ({cause}). Use depth360.load for it.") from error
+    assert program is not None
+    ClearMetadataAndDocStringPass()(program.model)  # each node holds a stack trace, with the user's paths
+    DeduplicateHashedInitializersPass()(program.model)
+    program.model.doc_string = "rgb: equirectangular RGB in [0, 1]. depth: metres along the ray."
+    return program.model_proto.SerializeToString()

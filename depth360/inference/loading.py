@@ -1,0 +1,52 @@
+"""Building a network from a checkpoint alone, without Lightning."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import torch
+from jsonargparse import ArgumentError, ArgumentParser
+
+from depth360.errors import InputError
+from depth360.experiments.checkpoint import KEY, WEIGHT_SOURCES, load_weights, read_checkpoint, trusted_section
+from depth360.experiments.config import flatten
+from depth360.inference.optimized import DepthModel
+from depth360.networks.base import DepthNetwork
+
+
+def load(path: str | Path, device: str | torch.device = "cpu", trust: Collection[str] = ()) -> DepthModel:
+    """A checkpoint's network in its inference form: ``model(rgb)`` is the depth, best at ``model.height``.
+
+    Args:
+        path: A checkpoint that fit wrote.
+        device: Where the model runs; ``auto`` is a CUDA GPU if there is one.
+        trust: Class paths of your own that the checkpoint may import and build, such as ``["mine.Tiny"]``.
+    """
+    target = _device(device)
+    return DepthModel(*load_network(path, trust)).to(target)
+
+
+def load_network(path: str | Path, trust: Collection[str] = ()) -> tuple[DepthNetwork, int]:
+    """The network as it was trained, in evaluation mode, and the height that it was trained at."""
+    path = Path(path).expanduser()
+    checkpoint = read_checkpoint(path)
+    config = trusted_section(checkpoint, "model.init_args.network", path, [trust] if isinstance(trust, str) else trust)
+    arguments = {key: WEIGHT_SOURCES.get(key, value) for key, value in config.get("init_args", {}).items()}
+    parser = ArgumentParser(exit_on_error=False)
+    parser.add_argument("--network", type=DepthNetwork)
+    try:
+        settings = parser.parse_object({"network": config | {"init_args": arguments}})
+    except ArgumentError as error:
+        raise InputError(f"The network in {path} cannot be built here: {error}") from error
+    with torch.random.fork_rng(devices=[]):  # initialisation must not move the caller's random numbers
+        network = parser.instantiate(settings).network
+    load_weights(network, checkpoint, path, "Use the release or the class that trained it.", "network.")
+    return network.eval(), int(flatten(checkpoint[KEY]["config"]["data"])["height"])
+
+
+def _device(name: str | torch.device) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"There is no device {name} here. Choose cpu, or a GPU such as cuda:0.") from error

@@ -1,0 +1,75 @@
+"""Finding photos, and naming their results so that nothing is overwritten but earlier results of the same photo."""
+
+import hashlib
+import itertools
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from depth360.data import files
+from depth360.data.layouts.walk import walk
+from depth360.errors import InputError
+from depth360.inference import photos
+
+RESULT_SUFFIXES = (".png", ".npy", ".exr", ".ply", ".preview.jpg")
+
+
+class Task(NamedTuple):
+    photo: Path
+    name: Path  # of its results, which each add a suffix to it
+    mark: str  # the comment by which their pictures are known again
+    renamed: bool  # whether its usual name was taken
+
+    def file(self, suffix: str) -> Path:
+        return Path(f"{self.name}{suffix}")
+
+
+def plan(paths: Sequence[Path], out: Path, ignored: Path | None = None) -> list[Task]:
+    """A task for each photo but ``ignored``. A folder's tree is repeated under ``out``."""
+    tasks, taken = [], set()
+    for photo, relative in _find(paths, ignored):
+        # Relative, so that it survives moving both folders; hashed, so that it tells nobody the path.
+        mark = (
+            files.PREDICTED + hashlib.sha256(os.fsencode(os.path.relpath(photo.resolve(), out.resolve()))).hexdigest()
+        )
+        for attempt, name in enumerate(_names(photo, out / relative)):
+            task, key = Task(photo, name, mark, attempt > 0), unicodedata.normalize("NFC", str(name)).casefold()
+            unused = not any(os.path.lexists(task.file(suffix)) for suffix in RESULT_SUFFIXES)
+            if key not in taken and (unused or files.predicted_from(task.file(".png")) == mark):
+                break
+        tasks.append(task)
+        taken.add(key)
+    return tasks
+
+
+def _find(paths: Sequence[Path], ignored: Path | None) -> list[tuple[Path, str]]:
+    """Each photo once, with its path below the folder that was given. Pictures that predict wrote are no photos."""
+    found: dict[Path, tuple[Path, str]] = {}
+    for path in paths:
+        if path.is_dir():
+            names = [n for n in sorted(walk(path)) if n.lower().endswith(photos.SUFFIXES + photos.UNREADABLE_SUFFIXES)]
+            inside = [(path / name, name) for name in names]
+        elif path.exists():
+            inside = [(path, path.name)] * (path.suffix not in (".npy", ".exr", ".ply") or not _has_own_png(path))
+        else:
+            raise InputError(f"There is no file or folder {path}.")
+        for photo, relative in inside:
+            if not files.predicted_from(photo):
+                found.setdefault(Path(os.path.realpath(photo)), (photo, relative))
+    if ignored:
+        found.pop(ignored.resolve(), None)
+    if not found:
+        raise InputError(f"No photo ({', '.join(photos.SUFFIXES)}) is in {', '.join(map(str, paths))}.")
+    return list(found.values())
+
+
+def _has_own_png(path: Path) -> bool:
+    return files.predicted_from(path.with_suffix(".png")) is not None
+
+
+def _names(photo: Path, usual: Path) -> Iterator[Path]:
+    yield usual.with_name(photo.stem)
+    yield usual.with_name(f"{photo.absolute().parent.name}_{photo.stem}")
+    yield from (usual.with_name(f"{photo.stem}_{number}") for number in itertools.count(2))

@@ -1,0 +1,80 @@
+"""Predicting many photos, with threads that decode ahead of the network and write behind it."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from tqdm import tqdm
+
+from depth360.data.cache import available_cpus
+from depth360.errors import InputError
+from depth360.inference.averaging import Averaging
+from depth360.inference.naming import Task
+from depth360.inference.optimized import DepthModel
+from depth360.inference.outputs import Outputs
+from depth360.inference.photos import Photo, read_photo
+from depth360.inference.prediction import checked, predict_batch
+
+T = TypeVar("T")
+_MAX_THREADS = 8
+
+
+class Outcome(NamedTuple):
+    done: list[Task]
+    past_png_range: int  # how many of those
+    faults: list[str]  # a message for each other photo
+
+
+def predict_all(
+    tasks: Sequence[Task], model: DepthModel, averaging: Averaging, outputs: Outputs, batch_size: int
+) -> Outcome:
+    """Write every photo's results. One that fails stops no other."""
+    faults: list[str] = []
+    threads = min(available_cpus(), _MAX_THREADS)
+
+    def read(task: Task) -> tuple[Task, Photo]:
+        assert model.height
+        return task, read_photo(task.photo, model.height)
+
+    def infer(photos: Iterator[tuple[Task, Photo]]) -> Iterator[tuple[Task, Photo, np.ndarray]]:
+        while batch := list(islice(photos, batch_size)):
+            depths = predict_batch(model, [photo.rgb for _, photo in batch], averaging)
+            yield from ((*item, depth) for item, depth in zip(batch, depths, strict=True))
+
+    def write(item: tuple[Task, Photo, np.ndarray]) -> tuple[Task, bool]:
+        task, photo, depth = item
+        try:
+            return task, outputs.write(task, photo, checked(depth))
+        except InputError as error:
+            raise InputError(f"{task.photo}: {error}") from error
+
+    with ThreadPoolExecutor(threads) as pool, tqdm(total=len(tasks), unit="photo", delay=0.5) as progress:
+
+        def fail(message: str) -> None:
+            faults.append(message)
+            progress.update()
+
+        ahead, written = batch_size + threads, []
+        for result in _map_ahead(pool, write, infer(_map_ahead(pool, read, tasks, ahead, fail)), ahead, fail):
+            written.append(result)
+            progress.update()
+    return Outcome([task for task, _ in written], sum(past for _, past in written), sorted(faults))
+
+
+def _map_ahead(
+    pool: Executor, work: Callable[[Any], T], items: Iterable[Any], ahead: int, fail: Callable[[str], None]
+) -> Iterator[T]:
+    """``map`` with at most ``ahead`` items in flight, so memory stays flat. An :class:`InputError` goes to ``fail``."""
+    remaining = iter(items)
+    pending: deque[Future[T]] = deque()
+    while True:
+        pending.extend(pool.submit(work, item) for item in islice(remaining, ahead - len(pending)))
+        if not pending:
+            return
+        try:
+            yield pending.popleft().result()
+        except InputError as error:
+            fail(str(error))
