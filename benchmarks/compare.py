@@ -37,7 +37,7 @@ def main() -> None:
                 (run / "config.yaml").write_text(config.replace("weight_decay: 0.0", f"weight_decay: {row}.0"))
                 (run / "run.json").write_text(json.dumps(record | {"seed": seed}))
         out = f"--out={scratch}/report"
-        for name, arguments in {"--help": ["--help"], "200 runs": [runs, out, "--no_pictures"]}.items():
+        for name, arguments in {"--help": ["--help"], "200 runs": [str(runs), out, "--no_pictures"]}.items():
             print(f"compare, {name}: {statistics.median(call('compare', *arguments) for _ in range(3)):.2f} s")
 
 

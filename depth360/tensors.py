@@ -19,7 +19,7 @@ def at_least_float32(x: Tensor) -> Tensor:
 
 def no_autocast(x: Tensor) -> torch.autocast:
     """A context in which operations on ``x``'s device keep the precision of their inputs."""
-    return torch.autocast(x.device.type, enabled=False)
+    return torch.autocast("cpu" if x.is_meta else x.device.type, enabled=False)
 
 
 def as_table(values: np.ndarray, device: torch.device, dtype: torch.dtype) -> Tensor:

@@ -96,3 +96,13 @@ def test_refuses_wrong_shapes():
 def test_masks_match_loops(kind, subbands):
     expected = [getattr(oracle, f"{kind}_mask")(subband) for subband in subbands]
     np.testing.assert_array_equal(MASKS[kind](torch.tensor(subbands)[None])[0], expected)
+
+
+@pytest.mark.parametrize("wrap", ["lattice", "toolbox"])
+@pytest.mark.parametrize("shape", [(2, 3, 4, 8), (24, 40)])
+def test_the_matrix_form_for_gpus_and_compilers_is_the_same_transform(wrap, shape, monkeypatch):
+    transform, x = ContourletTransform(wrap), torch.rand(shape, dtype=torch.float64)
+    expected = transform(x)
+    monkeypatch.setattr(torch.compiler, "is_compiling", lambda: True)
+    torch.testing.assert_close(transform(x), expected, atol=1e-12, rtol=0)
+    torch.testing.assert_close(transform.inverse(*expected), x, atol=1e-10, rtol=0)

@@ -32,7 +32,8 @@ def plan(paths: Sequence[Path], out: Path, ignored: Path | None = None) -> list[
     for photo, relative in _find(paths, ignored):
         # Relative, so that it survives moving both folders; hashed, so that it tells nobody the path.
         mark = (
-            files.PREDICTED + hashlib.sha256(os.fsencode(os.path.relpath(photo.resolve(), out.resolve()))).hexdigest()
+            files.PREDICTED
+            + hashlib.sha256(os.fsencode(os.path.relpath(os.path.realpath(photo), out.resolve()))).hexdigest()
         )
         for attempt, name in enumerate(_names(photo, out / relative)):
             task, key = Task(photo, name, mark, attempt > 0), unicodedata.normalize("NFC", str(name)).casefold()

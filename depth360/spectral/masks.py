@@ -22,7 +22,8 @@ def visu_mask(subband: Tensor) -> Tensor:
     """VisuShrink: non-zero coefficients of at least ``median(|c|)·√(2 ln N)/0.6745``, for N per subband."""
     magnitude = subband.abs()
     count = subband.shape[-2] * subband.shape[-1]
-    median = magnitude.flatten(-2).median(-1).values[..., None, None]
+    lower_half = magnitude.flatten(-2).topk((count + 1) // 2, largest=False, sorted=False).values  # ONNX has no median
+    median = lower_half.amax(-1)[..., None, None]
     return (magnitude >= median * (math.sqrt(2 * math.log(count)) / 0.6745)) & (magnitude > 0)
 
 
