@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from depth360.inference.loading import load
     from depth360.inference.optimized import optimize
     from depth360.inference.prediction import predict
+    from depth360.memory import keep_freed_memory
     from depth360.metrics.boundary import boundary_score
     from depth360.metrics.protocol import Protocol
     from depth360.metrics.scoring import score
@@ -24,6 +25,7 @@ __all__ = [
     "ContourletTransform",
     "Protocol",
     "boundary_score",
+    "keep_freed_memory",
     "load",
     "optimize",
     "predict",
@@ -36,6 +38,7 @@ _MODULES = {
     "ContourletTransform": "spectral.contourlet",
     "Protocol": "metrics.protocol",
     "boundary_score": "metrics.boundary",
+    "keep_freed_memory": "memory",
     "load": "inference.loading",
     "optimize": "inference.optimized",
     "predict": "inference.prediction",

@@ -6,7 +6,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -20,6 +20,13 @@ def at_least_float32(x: Tensor) -> Tensor:
 def no_autocast(x: Tensor) -> torch.autocast:
     """A context in which operations on ``x``'s device keep the precision of their inputs."""
     return torch.autocast("cpu" if x.is_meta else x.device.type, enabled=False)
+
+
+def channels_last(module: nn.Module) -> None:
+    """Lay the kernels out as the feature maps are, so that no convolution has to convert one."""
+    for parameter in module.parameters():
+        if parameter.ndim == 4:
+            parameter.data = parameter.data.contiguous(memory_format=torch.channels_last)
 
 
 def as_table(values: np.ndarray, device: torch.device, dtype: torch.dtype) -> Tensor:

@@ -2,7 +2,9 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -18,6 +20,7 @@ from depth360.metrics.accumulate import DepthMetrics
 from depth360.metrics.protocol import STANDARD
 from depth360.metrics.table import ScoreTable
 from depth360.networks.base import DepthNetwork, DepthOutput
+from depth360.networks.recompute import recompute_in_backward
 
 Schedule = Literal["constant", "cosine"]
 
@@ -35,6 +38,8 @@ class DepthModule(LightningModule):
         weight_decay: Decoupled weight decay, as in AdamW.
         min_depth: Train on truth above this many metres,
         max_depth: and at most this many.
+        compile: Compile the network and the loss for training, as one graph. It takes minutes, and is meant for GPUs.
+        activation_checkpointing: Save memory in training by running parts of the network twice.
     """
 
     def __init__(
@@ -48,6 +53,8 @@ class DepthModule(LightningModule):
         weight_decay: float = 0.0,
         min_depth: float = 0.0,
         max_depth: float = 10.0,
+        compile: bool = False,
+        activation_checkpointing: bool = False,
     ) -> None:
         super().__init__()
         check_choice("schedule", schedule, get_args(Schedule))
@@ -63,6 +70,11 @@ class DepthModule(LightningModule):
             raise InputError(f"{type(network).__name__} has no encoder. Leave freeze_encoder and encoder_lr unset.")
         if freeze_encoder:
             self._encoder.requires_grad_(False).eval()
+        if activation_checkpointing and not network.recomputable():
+            raise InputError(f"{type(network).__name__} names no recomputable part. Unset activation_checkpointing.")
+        for part in network.recomputable() if activation_checkpointing else ():
+            recompute_in_backward(part)
+        self._compile = compile
         self.protocols, self.averaging = [STANDARD], SINGLE_VIEW
         self.scores: dict[str, ScoreTable] = {}  # of the latest validation or test, by protocol
         self.stage_scores: dict[str, ScoreTable] = {}  # likewise, under standard, by stage
@@ -95,8 +107,11 @@ class DepthModule(LightningModule):
     def training_mask(self, batch: Batch) -> Tensor:
         return batch["mask"] & (batch["depth"] > self.min_depth) & (batch["depth"] <= self.max_depth)
 
+    def batch_loss_terms(self, batch: Batch) -> dict[str, Tensor]:
+        return self.loss_terms(self(batch["rgb"]), batch["depth"], self.training_mask(batch))
+
     def training_step(self, batch: Batch) -> dict[str, Any]:
-        terms = self.loss_terms(self(batch["rgb"]), batch["depth"], self.training_mask(batch))
+        terms = _compiled_loss_terms()(self, batch) if self._compile else self.batch_loss_terms(batch)
         return {"loss": sum(terms.values()), "terms": {name: term.detach() for name, term in terms.items()}}
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
@@ -158,3 +173,9 @@ class DepthModule(LightningModule):
     @property
     def _encoder(self) -> nn.Module:
         return getattr(self.network, "encoder", nn.Identity())
+
+
+@cache
+def _compiled_loss_terms() -> Callable[[DepthModule, Batch], dict[str, Tensor]]:
+    """Compiling a function, not the module, leaves the checkpoint's keys as they are."""
+    return torch.compile(lambda module, batch: module.batch_loss_terms(batch), dynamic=False)

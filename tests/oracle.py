@@ -1,6 +1,7 @@
 """Plain, slow statements of the mathematics, against which the fast code is checked. They borrow only its weights."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -61,25 +62,31 @@ def paper_mask(c):
     return (keep_row_peaks(keep_row_peaks(np.abs(c).T).T) > 0) & visu_mask(c)
 
 
+def batched(mask):
+    return lambda subband: torch.tensor(np.array([mask(c[0].numpy()) for c in subband]))[:, None]
+
+
 def contourlet_net(net, rgb, mask, aspp):
     """The full network with a ResNet encoder. Returns the output and R0 to R4."""
     low, cues, masks = rgb.mean(1, keepdim=True), [], []
     for _ in range(4):
         low, subbands = net.transform(low)
         cues.append(net.transform.inverse(torch.zeros_like(low), subbands))
-        masks.append([torch.tensor(np.array([mask(c[0].numpy()) for c in s]))[:, None] for s in subbands])
+        masks.append([mask(subband) for subband in subbands])
 
     def ssfm(x, level):
         cue = F.interpolate(cues[level], scale_factor=0.5, mode="bilinear", align_corners=True).abs()
         block = net.ssfm[level - 1]
-        return F.leaky_relu(F.conv2d(torch.cat([x, cue], 1), block.weight, block.bias), 0.01)
+        weight = torch.cat([block.mix.weight, block.cue_weight[:, None]], 1)
+        return F.leaky_relu(F.conv2d(torch.cat([x, cue], 1), weight, block.mix.bias), 0.01)
 
     def mhsa(x, block):
-        y = x + attention(x.flatten(2).mT, block.qkv.weight, x.shape[1] // 128).mT.reshape(x.shape)
+        y = x + attention(x.flatten(2).mT, block.qkv.weight.flatten(1), x.shape[1] // 128).mT.reshape(x.shape)
         return y / y.square().sum(1, keepdim=True).sqrt()
 
     def up(x, skip, block):
-        return leaky(conv3(torch.cat([nearest(x), skip], 1), block.conv))
+        weight = torch.cat([block.raised.weight.transpose(0, 1), block.skipped.weight], 1)
+        return leaky(conv3(torch.cat([nearest(x), skip], 1), SimpleNamespace(weight=weight, bias=block.raised.bias)))
 
     body = net.encoder.body
     e0 = resnet_stem(body, rgb)
@@ -157,7 +164,7 @@ def cut(image, counts, fov, size):
         patches.append(
             bilinear(read, (0.5 - y.asin() / math.pi) * height - 0.5, (x.atan2(z) / math.pi + 1) * height - 0.5)
         )
-    return torch.stack(patches, 1)
+    return torch.stack(patches, 1).to(image.dtype)
 
 
 def merge(patches, weights, counts, fov, height, feather=False):
@@ -170,7 +177,7 @@ def merge(patches, weights, counts, fov, height, feather=False):
         both = torch.cat([weights[:, k] * patches[:, k], weights[:, k]], 1)
         sample = bilinear(lambda i, j, both=both: both[..., i.clamp(max=size - 1), j.clamp(max=size - 1)], row, column)
         total = total + sample * torch.where(seen, (1 - x.abs()) * (1 - y.abs()) + 1e-3 if feather else 1.0, 0.0)
-    return total[:, :-1] / total[:, -1:].clamp(min=1e-8)
+    return (total[:, :-1] / total[:, -1:].clamp(min=1e-8)).to(patches.dtype)
 
 
 def contextfusion(net, rgb, counts, fov, xyz):
@@ -185,7 +192,7 @@ def contextfusion(net, rgb, counts, fov, xyz):
             planes = [r * x, r * y, r * z] if xyz else [x.atan2(z) / math.pi, 2 * y.asin() / math.pi, r]
             planes += [] if xyz else [torch.full_like(x, lon / math.pi), torch.full_like(x, 2 * lat / math.pi)]
             inputs.append(torch.stack([plane.expand_as(r) for plane in planes], 1))
-        x, module = torch.stack(inputs, 1).flatten(0, 1), net.embedding
+        x, module = torch.stack(inputs, 1).flatten(0, 1).to(rgb.dtype), net.embedding
         convs, norms = (
             module.later_convs if later and xyz else module.convs,
             module.later_norms if later else module.norms,

@@ -9,7 +9,7 @@ from pytest import approx
 from torch import nn
 
 import callbacks.figures
-from depth360.experiments.cost import measure_cost
+from depth360.experiments.cost import measure_latency, measure_size
 from depth360.figures.sheet import Picture, save_sheet
 from depth360.networks.base import DepthOutput
 from tests.commands import PRIOR, TINY, read_csv, read_json
@@ -73,6 +73,6 @@ def test_cost_counts_two_operations_per_multiply_add():
         def forward(self, rgb):
             return DepthOutput(super().forward(rgb))
 
-    cost = measure_cost(Network(3, 1, 3, padding=1), torch.zeros(1, 3, 8, 16))
+    cost = measure_size(Network(3, 1, 3, padding=1), torch.zeros(1, 3, 8, 16))
     assert (cost["parameters"], cost["gflop"]) == (28, approx(2 * 27 * 128 / 1e9))
-    assert cost["device"].endswith("threads")
+    assert measure_latency(torch.exp, torch.zeros(1))["device"].endswith("threads")

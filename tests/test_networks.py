@@ -66,7 +66,9 @@ def test_contourlet_matches_the_plain_network(mask, fusion, height):
     rgb = torch.rand(2, 3, height, 2 * height, dtype=torch.float64) ** 40  # sparse, so that thresholds pass something
     output = net(rgb)
     assert 0 < output.masks[0][0].float().mean() < 1
-    depth, scales = oracle.contourlet_net(net, rgb, getattr(oracle, f"{mask}_mask"), aspp=fusion == "aspp")
+    depth, scales = oracle.contourlet_net(
+        net, rgb, oracle.batched(getattr(oracle, f"{mask}_mask")), aspp=fusion == "aspp"
+    )
     assert_same_function(net, [output.depth, *output.scales], [depth, *scales])
 
 

@@ -4,6 +4,7 @@ import platform
 import re
 import statistics
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,36 +13,31 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-from depth360.inference.averaging import SINGLE_VIEW, Averaging
-
 _MIN_RUNS, _MAX_RUNS, _SECONDS = 3, 50, 1.0
 
 
 @torch.no_grad()
-def measure_cost(network: nn.Module, rgb: Tensor, averaging: Averaging = SINGLE_VIEW) -> dict[str, Any]:
-    """Parameters, GFLOP and median latency for one 1×3×H×2H panorama that is already on the network's device.
-
-    GFLOP counts the convolutions and matrix products that are run, at two per multiply-add. Both it and the
-    latency include every view that is averaged.
-    """
+def measure_size(network: nn.Module, rgb: Tensor) -> dict[str, float]:
+    """Parameters, and the GFLOP of the convolutions and matrix products that ``rgb`` takes, at two per multiply-add."""
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:  # it misses fused CPU attention
         network(rgb)
+    return {"parameters": sum(p.numel() for p in network.parameters()), "gflop": counter.get_total_flops() / 1e9}
+
+
+@torch.no_grad()
+def measure_latency(model: Callable[[Tensor], Tensor], rgb: Tensor) -> dict[str, Any]:
+    """The median time for ``rgb``, which is already on the device, and that device's name."""
     seconds: list[float] = []
     while len(seconds) < _MIN_RUNS or (len(seconds) < _MAX_RUNS and sum(seconds) < _SECONDS):
         start = time.perf_counter()
-        averaging(lambda view: network(view).depth, rgb).flatten()[0].item()  # reading a value waits for the device
+        model(rgb).flatten()[0].item()  # reading a value waits for the device
         seconds.append(time.perf_counter() - start)
-    return {
-        "parameters": sum(parameter.numel() for parameter in network.parameters()),
-        "gflop": averaging.views * counter.get_total_flops() / 1e9,
-        "latency_ms": 1000 * statistics.median(seconds),
-        "device": _device_name(rgb.device),
-    }
+    return {"latency_ms": 1000 * statistics.median(seconds), "device": device_name(rgb.device)}
 
 
-def _device_name(device: torch.device) -> str:
+def device_name(device: torch.device) -> str:
     if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
+        return torch.cuda.getdevice_name(device)
     if device.type != "cpu":
         return device.type
     info = Path("/proc/cpuinfo")

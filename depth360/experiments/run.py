@@ -25,6 +25,7 @@ _LIBRARIES = ("torch", "torchvision", "lightning", "torchmetrics", "timm", "albu
 # of its paths and the devices' names.
 _FREE_SETTINGS = (
     *("data.num_workers", "data.cache_dir", "data.root", "data.*_list", "data.test_size"),
+    *("model.compile", "model.activation_checkpointing"),
     *("trainer.logger*", "trainer.log_every_n_steps", "trainer.enable_*", "trainer.profiler*"),
     *("trainer.default_root_dir", "trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.strategy*"),
     *("trainer.num_sanity_val_steps", "trainer.limit_test_batches", "evaluation.*"),

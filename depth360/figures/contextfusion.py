@@ -16,7 +16,8 @@ def contextfusion_pictures(
 ) -> list[Picture]:
     """Pictures of the first panorama in a batch, whose truth is NaN where it does not count."""
     confidence = None if output.confidence is None else output.confidence[:1]
-    merged = merge_patches(output.features[:1], network.layout, rgb.shape[-2], confidence, network.feather)
+    features = network.decoder.decode({s: x[: network.layout.count].to(rgb.dtype) for s, x in output.encoded.items()})
+    merged = merge_patches(features[None], network.layout, rgb.shape[-2], confidence, network.feather)
     pictures = [
         Picture("Tangent patches", _mosaic(cut_patches(rgb, network.layout, network.patch_size)), "rgb"),
         Picture("Patch depths", _mosaic(output.patch_depth), "depth"),

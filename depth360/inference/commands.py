@@ -5,6 +5,7 @@ from pathlib import Path
 from depth360.errors import InputError
 from depth360.experiments.config import class_paths, find_config, read_layers
 from depth360.experiments.jobs import OptionParser
+from depth360.memory import keep_freed_memory
 
 _GPU_BATCH = 8
 
@@ -57,6 +58,7 @@ class Predict(_FromCheckpoint):
         from depth360.inference.pipeline import predict_all
 
         options, averaging = self.options, Averaging(self.options.flip, self.options.yaws)
+        keep_freed_memory()
         tasks = plan(options.paths, options.out, ignored=options.mask)
         model = load(options.ckpt_path, options.device, self.trust)
         height = model.height

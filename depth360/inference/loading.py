@@ -9,7 +9,7 @@ from jsonargparse import ArgumentError, ArgumentParser
 from depth360.errors import InputError
 from depth360.experiments.checkpoint import KEY, WEIGHT_SOURCES, load_weights, read_checkpoint, trusted_section
 from depth360.experiments.config import flatten
-from depth360.inference.optimized import DepthModel
+from depth360.inference.optimized import DepthModel, freeze
 from depth360.networks.base import DepthNetwork
 
 
@@ -22,7 +22,9 @@ def load(path: str | Path, device: str | torch.device = "cpu", trust: Collection
         trust: Class paths of your own that the checkpoint may import and build, such as ``["mine.Tiny"]``.
     """
     target = _device(device)
-    return DepthModel(*load_network(path, trust)).to(target)
+    with torch.inference_mode(False):
+        network, height = load_network(path, trust)
+        return DepthModel(freeze(network), height).to(target)
 
 
 def load_network(path: str | Path, trust: Collection[str] = ()) -> tuple[DepthNetwork, int]:

@@ -2,9 +2,13 @@
 
 import copy
 
+import torch
 from torch import Tensor, nn
 
+from depth360.inference.folding import fold_batch_norms
+from depth360.inference.packing import pack_convolutions
 from depth360.networks.base import DepthNetwork
+from depth360.tensors import channels_last
 
 
 class DepthModel(nn.Module):
@@ -25,4 +29,14 @@ class DepthModel(nn.Module):
 
 def optimize(network: DepthNetwork, height: int | None = None) -> DepthModel:
     """A copy of ``network`` for fast inference. It computes what ``network.eval()`` does, up to rounding."""
-    return DepthModel(copy.deepcopy(network), height)
+    with torch.inference_mode(False):
+        return DepthModel(freeze(copy.deepcopy(network)), height)
+
+
+@torch.no_grad()
+def freeze(network: DepthNetwork) -> DepthNetwork:
+    """Turn a network into its inference form, in place. It can no longer be trained or saved as a checkpoint."""
+    fold_batch_norms(network.eval().requires_grad_(False))
+    channels_last(network)
+    pack_convolutions(network)
+    return network

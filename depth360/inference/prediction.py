@@ -56,7 +56,10 @@ def predict_batch(model: DepthModel, images: Sequence[np.ndarray], averaging: Av
     """B×H×2H depth for H×2H×3 uint8 images, before :func:`checked`."""
     weight = next(model.parameters())
     rgb = torch.from_numpy(np.stack(images)).to(weight.device).permute(0, 3, 1, 2) / 255
-    return averaging(model, rgb.to(weight.dtype))[:, 0].float().cpu().numpy()
+    with torch.backends.cudnn.flags(
+        enabled=True, benchmark=torch.backends.cudnn.benchmark, allow_tf32=False
+    ):  # as test
+        return averaging(model, rgb.to(weight.dtype))[:, 0].float().cpu().numpy()
 
 
 def checked(depth: np.ndarray) -> np.ndarray:

@@ -28,7 +28,8 @@ def normal_metrics(p: Tensor, g: Tensor, valid: Tensor, row_weights: Tensor) -> 
 def seam_error(p: Tensor, g: Tensor, valid: Tensor, row_weights: Tensor) -> dict[str, Tensor]:
     """How far the step from the last column to the first is from the true step, in metres, averaged over rows."""
     both = valid[..., :1] & valid[..., -1:]
-    error = p[..., [0, -1]] - g[..., [0, -1]]
+    ends = slice(None, None, p.shape[-1] - 1)
+    error = p[..., ends] - g[..., ends]
     return {"seam": mean_over(both, row_weights)[0](error.diff().abs().where(both, 0))}
 
 

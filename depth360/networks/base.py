@@ -29,6 +29,10 @@ class DepthNetwork(nn.Module):
     def check_height(self, height: int) -> None:
         """Raise :class:`InputError` if the network cannot take panoramas of this height."""
 
+    def recomputable(self) -> list[nn.Module]:
+        """The parts that activation checkpointing runs again. None of them may change its input."""
+        return []
+
 
 def check_panoramas(rgb: Tensor) -> None:
     """Refuse anything but a floating-point B×3×H×2H batch."""

@@ -95,6 +95,13 @@ class Encoder(nn.Module):
             features = self._run_hooked(stem.x, edits)
         return {s: resized(f, (stem.size[0] // s, stem.size[1] // s)) for s, f in features.items()}
 
+    def recomputable(self) -> list[nn.Module]:
+        """The stages that are made of blocks and leave their input alone."""
+        parts = [self.body.get_submodule(name) for names in self._chain.values() for name in names]
+        blocks = [part for part in parts if any(isinstance(layer, nn.Conv2d) for layer in list(part.modules())[1:])]
+        first_layers = [next(layer for layer in part.modules() if not list(layer.children())) for part in blocks]
+        return [part for part, first in zip(blocks, first_layers, strict=True) if not getattr(first, "inplace", False)]
+
     def _stage(self, x: Any, stride: int) -> Any:
         for name in self._chain.get(stride, ()):
             x = self.body.get_submodule(name)(x)

@@ -1,16 +1,40 @@
-"""Convolutions on panoramas: circular in width, zero-padded in height."""
+"""Convolutions on panoramas: circular in width, zero-padded in height.
+
+A *wrapped* map has one more column on each side, copied from across the seam. A decoder that keeps its maps wrapped
+copies none of them to convolve it.
+"""
+
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-# With fewer positions than this, summing the kernel's taps costs more than the smaller convolution saves.
-_MIN_SUBPIXEL_POSITIONS = 256
 
-
-def wrap_columns(x: Tensor, margin: int) -> Tensor:
+def wrap_columns(x: Tensor, margin: int = 1) -> Tensor:
     """Pad the last axis circularly by ``margin`` on both sides."""
-    return torch.cat([x[..., -margin:], x, x[..., :margin]], -1)
+    return _WrapColumns.apply(x, margin)
+
+
+class _WrapColumns(torch.autograd.Function):
+    """Autograd's own gradient would take three full-size arrays, and lose the channels-last layout."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, margin: int) -> Tensor:
+        ctx.margin = margin
+        return torch.cat([x[..., -margin:], x, x[..., :margin]], -1)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        margin = ctx.margin
+        inner = grad[..., margin:-margin].clone()
+        inner[..., :margin] += grad[..., -margin:]
+        inner[..., -margin:] += grad[..., :margin]
+        return inner, None
+
+
+def unwrap(x: Tensor) -> Tensor:
+    return x[..., 1:-1]
 
 
 def upsample(x: Tensor) -> Tensor:
@@ -18,30 +42,41 @@ def upsample(x: Tensor) -> Tensor:
     return F.interpolate(x, scale_factor=2.0, mode="nearest")
 
 
-def panorama_conv(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """A size-preserving convolution of B×C×h×w with an odd-sided kernel."""
-    return F.conv2d(wrap_columns(x, weight.shape[-1] // 2), weight, bias, padding=(weight.shape[-2] // 2, 0))
+def wrapped_conv(
+    inputs: int, outputs: int, stride: tuple[int, int] = (1, 1), dilation: int = 1, bias: bool = True
+) -> nn.Conv2d:
+    """A 3×3 convolution that uses up ``dilation`` columns of its input's margin."""
+    return nn.Conv2d(inputs, outputs, 3, stride, padding=(dilation, 0), dilation=dilation, bias=bias)
 
 
-def upsampled_conv(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """``panorama_conv(upsample(x), weight, bias)`` for a 3×3 kernel, in 4/9 of the arithmetic.
+class UpsampledConv(nn.ConvTranspose2d):
+    """A 3×3 convolution after :func:`upsample`, in 4/9 of the arithmetic. Its input and output are wrapped.
 
-    Each of the four output phases is a 2×2 convolution of ``x`` with summed taps. Together they make one transposed
-    4×4 convolution.
+    Each of the four output phases is a 2×2 convolution with summed taps. Together they make one transposed 4×4
+    convolution. The weight is inputs×outputs×3×3.
     """
-    if x.shape[-2] * x.shape[-1] < _MIN_SUBPIXEL_POSITIONS:
-        return panorama_conv(upsample(x), weight, bias)
-    for dim in (2, 3):
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 3, stride=2, padding=(1, 2))
+
+    def kernel(self) -> Tensor:
+        return _summed_taps(self.weight)
+
+    def forward(self, x: Tensor, output_size: list[int] | None = None) -> Tensor:
+        return F.conv_transpose2d(x, self.kernel(), self.bias, self.stride, self.padding)
+
+
+def upsampled_head(wrapped: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """The same with a 1×C×3×3 kernel, unwrapped. A single output would leave most of a vector register idle."""
+    taps = _summed_taps(weight)[0].unflatten(1, (2, 2)).unflatten(3, (2, 2)).flip(1, 3)
+    phases = F.conv2d(wrapped, taps.permute(2, 4, 0, 1, 3).flatten(0, 1), padding=(1, 0))
+    result = F.pixel_shuffle(phases.contiguous(), 2)[..., 1:-1, 1:-1]
+    return result if bias is None else result + bias
+
+
+def _summed_taps(weight: Tensor) -> Tensor:
+    weight = weight.permute(0, 2, 3, 1)  # as it lies in memory
+    for dim in (1, 2):
         first, middle, last = weight.unbind(dim)
         weight = torch.stack([last, middle + last, first + middle, first], dim)
-    return F.conv_transpose2d(wrap_columns(x, 1), weight.transpose(0, 1), bias, stride=2, padding=(1, 3))
-
-
-class PanoramaConv(nn.Conv2d):
-    """A biased 3×3 convolution that wraps around the seam."""
-
-    def __init__(self, inputs: int, outputs: int, stride: tuple[int, int] = (1, 1), dilation: int = 1) -> None:
-        super().__init__(inputs, outputs, 3, stride, padding=(dilation, 0), dilation=dilation)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return super().forward(wrap_columns(x, self.dilation[1]))
+    return weight.permute(0, 3, 1, 2)

@@ -19,6 +19,7 @@ from depth360.errors import InputError
 from depth360.experiments.checkpoint import WEIGHT_SOURCES
 from depth360.experiments.config import Config
 from depth360.experiments.jobs import follow_parent
+from depth360.memory import keep_freed_memory
 from lightning_modules.base import DepthModule
 from lightning_modules.commands.hardware import check_launch, fit_to_machine
 from lightning_modules.commands.parser import Parser
@@ -59,6 +60,7 @@ class Command(LightningCLI):
 
     def __init__(self, arguments: list[str]) -> None:
         follow_parent()
+        keep_freed_memory()
         torch.backends.cudnn.allow_tf32 = False  # its 10-bit mantissa would reach the depth heads and the scores
         for message in _NOISE:
             warnings.filterwarnings("ignore", message)

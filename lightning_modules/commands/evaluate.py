@@ -1,20 +1,23 @@
 """The validate and test commands."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser
 from lightning.pytorch.utilities import rank_zero_only
+from torch import Tensor
 from torch.utils.data import default_collate
 
 from depth360.data.dataset import PanoramaDataset, expand_batch
 from depth360.errors import InputError
 from depth360.experiments.checkpoint import KEY, WEIGHT_SOURCES, describe_checkpoint, load_weights, read_checkpoint
 from depth360.experiments.config import differences
-from depth360.experiments.cost import measure_cost
+from depth360.experiments.cost import measure_latency, measure_size
 from depth360.experiments.run import RunFolder, runs_folder
+from depth360.inference.optimized import freeze
 from lightning_modules.commands.arguments import Arguments
 from lightning_modules.commands.scoring import Scoring
 
@@ -43,17 +46,23 @@ class Evaluate(Scoring):
         load_weights(self.model, self.checkpoint, self.path, "Drop the --model.* flags.")
         self.model.averaging = self.evaluation.averaging()
         self.datamodule.load(self.split)
+        # Counted on the CPU and before freezing, so that it is the same wherever the test runs.
+        self.size = measure_size(self.model.network.eval(), self._sample())
+        self.size["gflop"] *= self.model.averaging.views
+        freeze(self.model.network)
         if run := RunFolder.of_checkpoint(self.path):
             self.score(self._subject(), run.evaluations, run.record().get("wandb_id"))
         else:
             self.score(self._subject(), runs_folder() / self.path.stem / "eval")
 
     def measure(self, trainer: Trainer) -> dict[str, Any]:
-        sample = default_collate([PanoramaDataset(self.datamodule.splits[self.split])[0]])
-        network = self.model.to(trainer.strategy.root_device).eval().network
-        rgb = expand_batch(sample)["rgb"].to(next(network.parameters()))
+        model = self.model.to(trainer.strategy.root_device).eval()
+        averaged = partial(model.averaging, lambda view: model(view).depth)
         with trainer.precision_plugin.forward_context():
-            return {"cost": measure_cost(network, rgb, self.model.averaging)}
+            return {"cost": self.size | measure_latency(averaged, self._sample().to(next(model.parameters())))}
+
+    def _sample(self) -> Tensor:
+        return expand_batch(default_collate([PanoramaDataset(self.datamodule.splits[self.split])[0]]))["rgb"]
 
     def _subject(self) -> dict[str, Any]:
         model = self.resolved_config()["model"]

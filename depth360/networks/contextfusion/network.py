@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from depth360.errors import InputError, check_choice
 from depth360.geometry.patch_layout import PatchLayout
@@ -15,6 +15,7 @@ from depth360.networks.contextfusion.decoder import PatchDecoder
 from depth360.networks.contextfusion.embedding import EmbeddingKind, GeometricEmbedding
 from depth360.networks.contextfusion.transformer import PatchTransformer
 from depth360.networks.encoder import Encoder, resized
+from depth360.tensors import channels_last
 
 
 @dataclass
@@ -24,7 +25,7 @@ class ContextFusionOutput(DepthOutput):
     iterations: list[Tensor]  # every iteration's depth, B×1×H×2H
     patch_depth: Tensor  # B×N×1×P×P, from the last iteration
     confidence: Tensor | None  # likewise
-    features: Tensor  # likewise, B×N×C×P×P: what the two heads read
+    encoded: dict[int, Tensor]  # likewise, (B·N)×C×P/s×P/s for each stride s: what the decoder reads
 
     def stages(self) -> dict[str, Tensor]:
         return {f"iteration{k}": depth for k, depth in enumerate(self.iterations, 1)}
@@ -86,9 +87,13 @@ class ContextFusion(DepthNetwork):
         if transformer:
             self.transformer = PatchTransformer(patches, channels[32], patch_size // 32, transformer_blocks)
         self.decoder = PatchDecoder(channels, confidence)
+        channels_last(self)
 
     def check_height(self, height: int) -> None:
         self.layout.views(height)
+
+    def recomputable(self) -> list[nn.Module]:
+        return [*self.encoder.recomputable(), self.decoder]
 
     def forward(self, rgb: Tensor) -> ContextFusionOutput:
         """Predict depth for float RGB in [0, 1], B×3×H×2H."""
@@ -103,11 +108,11 @@ class ContextFusion(DepthNetwork):
             features = self.encoder.finish(stem, edits)
             if self.transformer is not None:
                 features[32] = self.transformer(features[32])
-            patch_depth, confidence, decoded = self.decoder(features)
+            patch_depth, confidence = self.decoder(features)
             patch_depth = self._by_panorama(patch_depth)
             confidence = None if confidence is None else self._by_panorama(confidence)
             depths.append(merge_patches(patch_depth, self.layout, rgb.shape[-2], confidence, self.feather))
-        return ContextFusionOutput(depths[-1], depths, patch_depth, confidence, self._by_panorama(decoded))
+        return ContextFusionOutput(depths[-1], depths, patch_depth, confidence, features)
 
     def _by_panorama(self, x: Tensor) -> Tensor:
         return x.unflatten(0, (-1, self.layout.count))

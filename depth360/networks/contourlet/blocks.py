@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from depth360.networks.base import INITIAL_DEPTH
-from depth360.networks.layers import PanoramaConv, panorama_conv, upsampled_conv
+from depth360.networks.layers import UpsampledConv, wrap_columns, wrapped_conv
 from depth360.spectral.contourlet import ContourletTransform
 from depth360.spectral.haar import HaarTransform
 from depth360.tensors import at_least_float32, no_autocast
@@ -23,15 +23,18 @@ class SpatialSpectralFusion(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.eye(channels, channels + 1)[..., None, None])
-        self.bias = nn.Parameter(torch.zeros(channels))
+        # The cue's share is added apart, since C+1 channels would need a copy and miss the fast kernels.
+        self.mix = nn.Conv2d(channels, channels, 1)
+        self.cue_weight = nn.Parameter(torch.zeros(channels, 1, 1))
+        assert self.mix.bias is not None
+        nn.init.eye_(self.mix.weight[..., 0, 0])
+        nn.init.zeros_(self.mix.bias)
 
     def forward(self, feature: Tensor, band: Tensor) -> Tensor:
         """Edit a B×C×h×w feature with a B×1×2h×2w band-pass."""
         cue = F.interpolate(band, feature.shape[-2:], mode="bilinear", align_corners=True).abs()
-        # The cue's share is added apart, since C+1 channels would need a copy and miss the fast kernels.
-        mixed = F.conv2d(feature, self.weight[:, :-1], self.bias)
-        return F.leaky_relu(torch.addcmul(mixed, cue.to(mixed.dtype), self.weight[:, -1].to(mixed.dtype)), 0.01)
+        mixed = self.mix(feature)
+        return F.leaky_relu_(mixed.addcmul_(cue.to(mixed.dtype), self.cue_weight.to(mixed.dtype)), 0.01)
 
 
 class SelfAttention(nn.Module):
@@ -39,11 +42,11 @@ class SelfAttention(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.qkv = nn.Linear(channels, 3 * channels, bias=False)
+        self.qkv = nn.Conv2d(channels, 3 * channels, 1, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
         tokens = x.flatten(2).mT
-        q, k, v = self.qkv(tokens).unflatten(-1, (3, -1, HEAD_CHANNELS)).permute(2, 0, 3, 1, 4)
+        q, k, v = self.qkv(x).flatten(2).mT.unflatten(-1, (3, -1, HEAD_CHANNELS)).permute(2, 0, 3, 1, 4)
         attended = F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
         return F.normalize(tokens + attended, dim=-1).unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
 
@@ -53,13 +56,18 @@ class Up(nn.Module):
 
     def __init__(self, inputs: int, skip: int, outputs: int) -> None:
         super().__init__()
-        self.conv = PanoramaConv(inputs + skip, outputs)
+        self.raised = UpsampledConv(inputs, outputs)
+        self.skipped = wrapped_conv(skip, outputs, bias=False) if skip else None
+        bound = (9 * (inputs + skip)) ** -0.5  # as PyTorch would start the one convolution
+        for parameter in self.parameters():
+            nn.init.uniform_(parameter, -bound, bound)
 
     def forward(self, x: Tensor, skip: Tensor | None) -> Tensor:
-        if skip is None:
-            return F.leaky_relu(upsampled_conv(x, self.conv.weight, self.conv.bias), 0.2)
-        for_x, for_skip = self.conv.weight.split([x.shape[1], skip.shape[1]], 1)
-        return F.leaky_relu(upsampled_conv(x, for_x, self.conv.bias) + panorama_conv(skip, for_skip), 0.2)
+        """``x`` and the result are wrapped; ``skip`` is not."""
+        x = self.raised(x)
+        if self.skipped is not None and skip is not None:
+            x = x.add_(self.skipped(wrap_columns(skip, 2)))
+        return F.leaky_relu_(x, 0.2)
 
 
 class CoefficientGenerator(nn.Module):
@@ -67,18 +75,18 @@ class CoefficientGenerator(nn.Module):
 
     def __init__(self, widths: Sequence[int], transform: ContourletTransform | HaarTransform) -> None:
         super().__init__()
-        self.low = PanoramaConv(widths[0], 1)
+        self.low = wrapped_conv(widths[0], 1)
         assert self.low.bias is not None
         nn.init.constant_(self.low.bias, INITIAL_DEPTH)
         self.inverse = transform.inverse
         # One convolution for each shape of subband: how many there are, and their stride.
         shapes = [(3, (1, 1))] if isinstance(transform, HaarTransform) else [(4, (2, 1)), (4, (1, 2))]
         self.subbands = nn.ModuleList(
-            nn.ModuleList(PanoramaConv(width, count, stride=stride) for count, stride in shapes) for width in widths
+            nn.ModuleList(wrapped_conv(width, count, stride=stride) for count, stride in shapes) for width in widths
         )
 
     def forward(self, decoded: Sequence[Tensor], masks: Sequence[Sequence[Tensor]]) -> list[Tensor]:
-        """Rebuild depth from decoder features at strides 16 to 2 and the masks of levels 0 to 3 (or none).
+        """Rebuild depth from wrapped decoder features at strides 16 to 2 and the masks of levels 0 to 3 (or none).
 
         Returns:
             R0 to R4, where R_l is B×1×H/2^l×W/2^l and holds 2^l times the depth in metres.

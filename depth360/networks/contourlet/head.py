@@ -1,12 +1,14 @@
-"""The contourlet network's full-resolution heads, computed from the half-resolution feature D4."""
+"""The contourlet network's full-resolution heads, computed from the half-resolution feature D4, wrapped."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from depth360.networks.base import INITIAL_DEPTH
-from depth360.networks.layers import PanoramaConv, panorama_conv, upsample, upsampled_conv
+from depth360.networks.layers import unwrap, upsample, upsampled_head, wrap_columns, wrapped_conv
 from depth360.tensors import at_least_float32, no_autocast
+
+_DILATIONS = (3, 6, 9)
 
 
 class SpatialHead(nn.Module):
@@ -14,13 +16,13 @@ class SpatialHead(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.conv = PanoramaConv(channels, 1)
+        self.conv = nn.Conv2d(channels, 1, 3)
         assert self.conv.bias is not None
         nn.init.constant_(self.conv.bias, INITIAL_DEPTH)
 
     def forward(self, feature: Tensor) -> Tensor:
         with no_autocast(feature):
-            return upsampled_conv(at_least_float32(feature), self.conv.weight, self.conv.bias)
+            return upsampled_head(at_least_float32(feature), self.conv.weight, self.conv.bias)
 
 
 class AsppHead(nn.Module):
@@ -32,7 +34,7 @@ class AsppHead(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.pooled = nn.Conv2d(channels, channels, 1)
-        atrous = (PanoramaConv(channels, channels, dilation=dilation) for dilation in (3, 6, 9))
+        atrous = (wrapped_conv(channels, channels, dilation=dilation) for dilation in _DILATIONS)
         self.branches = nn.ModuleList([nn.Conv2d(channels, channels, 1), *atrous])
         self.project = nn.Conv2d(5 * channels, channels, 1)
         self.conv = nn.Conv2d(channels, 1, 1)
@@ -40,8 +42,10 @@ class AsppHead(nn.Module):
         nn.init.constant_(self.conv.bias, INITIAL_DEPTH)
 
     def forward(self, feature: Tensor) -> Tensor:
+        feature = unwrap(feature)
         pooled = self.pooled(feature.mean((2, 3), keepdim=True)).expand_as(feature)
-        branches = torch.cat([pooled, *(branch(feature) for branch in self.branches)], 1)
+        inputs = [feature, *(wrap_columns(feature, dilation) for dilation in _DILATIONS)]
+        branches = torch.cat([pooled, *(branch(x) for branch, x in zip(self.branches, inputs, strict=True))], 1)
         mixed = F.leaky_relu(self.project(F.leaky_relu(branches, 0.2)), 0.2)
         with no_autocast(feature):
             return upsample(self.conv(at_least_float32(mixed)))
@@ -56,19 +60,19 @@ class AttentionFusion(nn.Module):
 
     def __init__(self, channels: int, refine: bool) -> None:
         super().__init__()
-        self.lift = PanoramaConv(1, channels)
-        self.attend = PanoramaConv(2 * channels, 2)
-        self.refine = nn.Sequential(PanoramaConv(1, 16), nn.LeakyReLU(0.2), PanoramaConv(16, 1)) if refine else None
+        self.lift = nn.Conv2d(1, channels, 3)
+        self.attend = nn.Conv2d(2 * channels, 2, 3)
+        self.refine = nn.Sequential(wrapped_conv(1, 16), nn.LeakyReLU(0.2), wrapped_conv(16, 1)) if refine else None
 
     def forward(self, feature: Tensor, contourlet: Tensor, spatial: Tensor) -> tuple[Tensor, Tensor]:
         """Return the depth and the weight of the contourlet depth in it, both B×1×H×2H."""
         assert self.attend.bias is not None
         with no_autocast(feature):
             for_feature, for_lifted = (self.attend.weight[:1] - self.attend.weight[1:]).chunk(2, 1)
-            logit = upsampled_conv(at_least_float32(feature), for_feature, self.attend.bias[:1] - self.attend.bias[1:])
+            logit = upsampled_head(at_least_float32(feature), for_feature, self.attend.bias[:1] - self.attend.bias[1:])
             weight = torch.sigmoid(logit + self._conv_of_lifted(contourlet, for_lifted[0]))
             depth = torch.lerp(spatial, contourlet, weight)
-        return depth if self.refine is None else depth + self.refine(depth), weight
+        return depth if self.refine is None else depth + self.refine(wrap_columns(depth, 2)), weight
 
     def _conv_of_lifted(self, contourlet: Tensor, outer: Tensor) -> Tensor:
         """Convolve ``lift(contourlet)`` with the C×3×3 kernel ``outer``.
@@ -79,5 +83,5 @@ class AttentionFusion(nn.Module):
         products = torch.einsum("crs,cij->srij", outer, self.lift.weight[:, 0])
         kernels = torch.stack([F.pad(product, (s, 2 - s)) for s, product in enumerate(products)]).sum(0)
         bias = torch.einsum("crs,c->r", outer, self.lift.bias)
-        rows = F.pad(panorama_conv(contourlet, kernels[:, None], bias), (0, 0, 1, 1))
+        rows = F.pad(F.conv2d(wrap_columns(contourlet, 2), kernels[:, None], bias, padding=(1, 0)), (0, 0, 1, 1))
         return rows[:, :1, :-2] + rows[:, 1:2, 1:-1] + rows[:, 2:, 2:]

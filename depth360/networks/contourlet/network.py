@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -24,13 +23,13 @@ from depth360.networks.contourlet.blocks import (
 )
 from depth360.networks.contourlet.head import AsppHead, AttentionFusion, SpatialHead
 from depth360.networks.encoder import Encoder
-from depth360.networks.layers import PanoramaConv
+from depth360.networks.layers import unwrap, wrap_columns, wrapped_conv
 from depth360.networks.spherical import make_spherical
 from depth360.spectral import pyramid
 from depth360.spectral.contourlet import ContourletTransform, Wrap
 from depth360.spectral.haar import HaarTransform
 from depth360.spectral.masks import MASKS, MaskKind
-from depth360.tensors import at_least_float32
+from depth360.tensors import at_least_float32, channels_last
 
 Fusion = Literal["attention", "aspp", "none"]
 Transform = Literal["contourlet", "haar"]
@@ -102,7 +101,7 @@ class ContourletNet(DepthNetwork):
 
         widths = [math.ceil(channels[32] / 2**k) for k in range(1, 6)]
         widths[:2] = [math.ceil(width / HEAD_CHANNELS) * HEAD_CHANNELS for width in widths[:2]]
-        self.bottleneck = PanoramaConv(channels[32], widths[0])
+        self.bottleneck = wrapped_conv(channels[32], widths[0])
         self.mhsa = nn.ModuleList(SelfAttention(width) for width in widths[:2] if mhsa)
         self.ups = nn.ModuleList(Up(widths[k], channels.get(16 >> k, 0), widths[k + 1]) for k in range(4))
 
@@ -110,9 +109,13 @@ class ContourletNet(DepthNetwork):
         self.fusion = None if fusion == "none" else AttentionFusion(widths[-1], refine=fusion == "aspp")
         head = AsppHead if fusion == "aspp" else SpatialHead
         self.spatial = None if cgm and fusion == "none" else head(widths[-1])
+        channels_last(self)
 
     def check_height(self, height: int) -> None:
         check_multiple_of_32("The contourlet network's input height", height, "data.height")
+
+    def recomputable(self) -> list[nn.Module]:
+        return [*self.encoder.recomputable(), *self.ups]
 
     def forward(self, rgb: Tensor) -> ContourletOutput:
         """Predict depth for float RGB in [0, 1], B×3×H×2H, with H a multiple of 32."""
@@ -128,7 +131,8 @@ class ContourletNet(DepthNetwork):
             depth, attention = scales[0] if spatial is None else spatial, None
         else:
             depth, attention = self.fusion(decoded[-1], scales[0], spatial)
-        return ContourletOutput(depth, scales, spatial, attention, masks, decoded, self.transform.reduce)
+        features = [unwrap(feature) for feature in decoded]
+        return ContourletOutput(depth, scales, spatial, attention, masks, features, self.transform.reduce)
 
     @torch.no_grad()
     def _spectral_branch(self, rgb: Tensor) -> tuple[list[Tensor], list[list[Tensor]]]:
@@ -139,8 +143,9 @@ class ContourletNet(DepthNetwork):
             low, band = self.transform.split(low)
             bands.append(band)
             if self.mask:
-                alike = groupby(self.transform.directions(band), lambda subband: subband.shape)
-                masks.append([mask for _, group in alike for mask in self.mask(torch.cat([*group], 1)).split(1, 1)])
+                subbands = self.transform.directions(band)
+                alike = [torch.cat(subbands[k : k + 4], 1) for k in range(0, len(subbands), 4)]  # fours share a shape
+                masks.append([mask for group in alike for mask in self.mask(group).split(1, 1)])
         if self.faces:
             low = cut_patches(grey, self.faces, grey.shape[-2] // 2)
             for level in range(4):
@@ -149,14 +154,13 @@ class ContourletNet(DepthNetwork):
         return bands, masks
 
     def _decode(self, features: dict[int, Tensor]) -> list[Tensor]:
-        """D1 to D4, at strides 16 to 2."""
-        x = self.bottleneck(features[32])
-        if self.mhsa:
-            x = self.mhsa[0](x)
+        """D1 to D4, at strides 16 to 2, wrapped."""
+        x = self.bottleneck(wrap_columns(features[32]))
+        x = wrap_columns(self.mhsa[0](x) if self.mhsa else x)
         decoded = []
         for k, up in enumerate(self.ups):
             x = up(x, features.get(16 >> k))
             if self.mhsa and k == 0:
-                x = self.mhsa[1](x)
+                x = wrap_columns(self.mhsa[1](unwrap(x)))
             decoded.append(x)
         return decoded
