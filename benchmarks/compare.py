@@ -6,19 +6,11 @@ python -m benchmarks.compare [PANORAMAS]
 import json
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-CLI = [sys.executable, str(Path(__file__).parents[1] / "cli.py")]
-
-
-def call(*arguments: object) -> float:
-    start = time.perf_counter()
-    subprocess.run([*CLI, *map(str, arguments)], check=True, capture_output=True)
-    return time.perf_counter() - start
+from benchmarks.timing import call
 
 
 def main() -> None:
@@ -38,7 +30,7 @@ def main() -> None:
                 (run / "run.json").write_text(json.dumps(record | {"seed": seed}))
         out = f"--out={scratch}/report"
         for name, arguments in {"--help": ["--help"], "200 runs": [str(runs), out, "--no_pictures"]}.items():
-            print(f"compare, {name}: {statistics.median(call('compare', *arguments) for _ in range(3)):.2f} s")
+            print(f"compare, {name}: {statistics.median(call('compare', *arguments).seconds for _ in range(3)):.2f} s")
 
 
 if __name__ == "__main__":

@@ -1,58 +1,78 @@
 """Both networks against a yardstick: torchvision's ResNet-50, eager and in float32, on the same input."""
 
 from collections.abc import Callable
-from functools import partial
+from typing import Any
 
 import torch
 import torchvision
-from torch import Tensor, nn
+from torch import nn
 
-from benchmarks.timing import alternate
-from depth360 import ContextFusion, ContourletNet
+from benchmarks.arithmetic import gflop, matmul_rate
+from benchmarks.timing import alternate, in_fresh_process, memory_mb
+from depth360 import ContextFusion, ContourletNet, keep_freed_memory, optimize
 from depth360.losses.contextfusion import ContextFusionLoss
 from depth360.losses.contourlet import ContourletLoss
 
-
-def infer(net: nn.Module, rgb: Tensor) -> None:
-    with torch.inference_mode():
-        net(rgb)
+NETWORKS = ("contourlet", "ContextFusion")
+Job = Callable[[], object]
 
 
-def training_step(net: nn.Module, loss: Callable[..., Tensor], rgb: Tensor, fused: bool) -> Callable[[], None]:
+def build(name: str, height: int) -> tuple[Any, nn.Module]:
+    """A full-size network and its loss."""
+    if name == "contourlet":
+        return ContourletNet(pretrained=False), ContourletLoss()
+    return ContextFusion(pretrained=False, patch_size=height // 2), ContextFusionLoss()
+
+
+def training_step(net: nn.Module, loss: Callable[[], Any], fused: bool = True) -> Job:
     optimiser = torch.optim.Adam(net.train().parameters(), 1e-4, fused=fused)
 
     def step() -> None:
         optimiser.zero_grad()
-        loss(net(rgb)).backward()
+        loss().backward()
         optimiser.step()
 
     return step
 
 
-def total(loss: nn.Module, truth: Tensor, output: object) -> Tensor:
-    return torch.stack(list(loss(output, truth, truth > 0).values())).sum()
+def job(name: str, training: bool, optimised: bool = True) -> Job:
+    rgb = torch.rand(2, 3, 256, 512) if training else torch.rand(1, 3, 512, 1024)
+    if name == "yardstick":
+        net = torchvision.models.resnet50()
+        if training:
+            return training_step(net, lambda: net(rgb).mean(), fused=False)
+    else:
+        (net, loss), truth = build(name, rgb.shape[2]), 1 + rgb[:, :1]
+        if training:
+            return training_step(net, lambda: sum(loss(net(rgb), truth, truth > 0).values()))
+        net = optimize(net) if optimised else net
+    net.eval()
+    return torch.inference_mode()(lambda: net(rgb))
 
 
-def report(work: str, jobs: dict[str, Callable[[], None]]) -> None:
-    seconds = alternate(jobs)
-    for name, value in seconds.items():
-        print(f"{work:30}{name:15}{value:6.2f} s{value / seconds['ResNet-50']:6.2f} yardsticks", flush=True)
+def measure(name: str, training: bool, keep: bool) -> tuple[float, float, float]:
+    """Our seconds, the yardstick's, and the process's peak memory in MB before the yardstick was built."""
+    if keep:
+        keep_freed_memory()
+    ours = job(name, training)
+    ours(), ours()
+    peak = memory_mb()
+    seconds = alternate({"ours": ours, "yardstick": job("yardstick", training)}, 5 if training else 9)
+    return seconds["ours"], seconds["yardstick"], peak
 
 
 def main() -> None:
-    yardstick, contourlet = torchvision.models.resnet50(), ContourletNet(pretrained=False)
-    nets = {"ResNet-50": yardstick, "contourlet": contourlet, "ContextFusion": ContextFusion(pretrained=False)}
-    rgb = torch.rand(1, 3, 512, 1024)
-    report("inference, 512×1024, batch 1", {name: partial(infer, net.eval(), rgb) for name, net in nets.items()})
-
-    rgb, truth = torch.rand(2, 3, 256, 512), 1 + torch.rand(2, 1, 256, 512)
-    contextfusion = ContextFusion(pretrained=False, patch_size=128)
-    steps = {
-        "ResNet-50": training_step(yardstick, torch.mean, rgb, fused=False),
-        "contourlet": training_step(contourlet, partial(total, ContourletLoss(), truth), rgb, fused=True),
-        "ContextFusion": training_step(contextfusion, partial(total, ContextFusionLoss(), truth), rgb, fused=True),
-    }
-    report("training, 256×512, batch 2", steps)
+    print(f"Matrix multiplication: {(rate := matmul_rate()):.0f} GFLOP/s")
+    for training, work in enumerate(("inference, 512×1024", "training, 2×256×512")):
+        for name in NETWORKS:
+            size = gflop(job(name, bool(training), optimised=False))
+            for keep, memory in enumerate(("default malloc", "freed memory kept")):
+                ours, yardstick, peak = in_fresh_process(measure, name, training, keep)
+                print(
+                    f"{name:14}{work:21}{memory:18}{ours:5.2f} s / {yardstick:.2f} s = {ours / yardstick:.2f} "
+                    f"yardsticks, {size:.0f} GFLOP at {size / ours / rate:.0%} of that rate, peak {peak:.0f} MB",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

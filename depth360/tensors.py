@@ -49,7 +49,10 @@ def cached_table(build: Callable[P, T]) -> Callable[P, T]:
             return cast(Callable[..., T], build)(*args)
 
     @torch.compiler.assume_constant_result
+    def boxed(*args: Any) -> tuple[T]:  # the compiler would give all bare tensors from here one name, and fail
+        return (cast(Callable[..., T], build if torch.compiler.is_exporting() else cached)(*args),)
+
     def table(*args: Any) -> T:
-        return cast(Callable[..., T], build if torch.compiler.is_exporting() else cached)(*args)
+        return boxed(*args)[0]
 
     return cast(Callable[P, T], table)

@@ -37,7 +37,7 @@ def measure_latency(model: Callable[[Tensor], Tensor], rgb: Tensor) -> dict[str,
 
 def device_name(device: torch.device) -> str:
     if device.type == "cuda":
-        return torch.cuda.getdevice_name(device)
+        return torch.cuda.get_device_name(device)
     if device.type != "cpu":
         return device.type
     info = Path("/proc/cpuinfo")

@@ -1,6 +1,7 @@
 """Folding BatchNorm into the convolution before it."""
 
 from collections import Counter
+from typing import Any
 
 import torch
 from timm.layers import BatchNormAct2d, Conv2dSame
@@ -35,11 +36,11 @@ def _fold_traced(module: nn.Module) -> None:
         calls = [node for node in _Tracer().trace(module).nodes if node.op == "call_module"]
     except Exception:  # code that branches on a shape can raise anything on a proxy; it just stays as it is
         return
-    parts = {node: module.get_submodule(node.target) for node in calls}
+    parts: dict[Any, Any] = {node: module.get_submodule(node.target) for node in calls}
     uses = Counter(parts.values())
     for node, conv in parts.items():
-        reader = next(iter(node.users)) if len(node.users) == 1 else None
-        norm = parts.get(reader)
+        reader: Any = next(iter(node.users)) if len(node.users) == 1 else None
+        norm: Any = parts.get(reader)
         if type(conv) in _CONVS and type(norm) in _NORMS and uses[conv] == uses[norm] == 1 and norm.track_running_stats:
             conv.weight, conv.bias = fuse_conv_bn_weights(
                 conv.weight, conv.bias, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias

@@ -56,6 +56,8 @@ class UpsampledConv(nn.ConvTranspose2d):
     convolution. The weight is inputs×outputs×3×3.
     """
 
+    padding: tuple[int, int]
+
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(inputs, outputs, 3, stride=2, padding=(1, 2))
 
