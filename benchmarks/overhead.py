@@ -66,7 +66,7 @@ def main() -> None:
             data = {
                 "height": height,
                 "batch_size": batch,
-                "train_size": 9 * batch,
+                "train_size": 15 * batch,
                 "val_size": 1,
                 "test_size": 12 * batch,
             }

@@ -23,6 +23,8 @@ _MAX_WAITING = 64  # images; beyond this the device waits for the threads
 class BoundaryMetrics(Callback):
     """Scores each image alone on CPU threads, while the device goes on with the next batch.
 
+    A network on the CPU would only be slowed by them, so it pauses whenever there is an image for every thread.
+
     Args:
         every_n_epochs: The interval during training; the last epoch is always scored. 0 switches it off.
 
@@ -33,13 +35,15 @@ class BoundaryMetrics(Callback):
     def __init__(self, every_n_epochs: int = 1) -> None:
         self.every_n_epochs = every_n_epochs
         self.table: ScoreTable | None = None
+        self._thread_count = min(available_cpus(), 8)
+        self._held: list[tuple[Tensor, Tensor, Tensor]] = []
         self._threads: ThreadPoolExecutor | None = None
         self._waiting: deque[Future[list[float]]] = deque()
         self._rows: list[list[float]] = []
 
     def on_validation_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if is_due(trainer, self.every_n_epochs):
-            self._threads = ThreadPoolExecutor(min(available_cpus(), 8))
+            self._threads = ThreadPoolExecutor(self._thread_count)
 
     def on_validation_batch_end(
         self,
@@ -52,17 +56,24 @@ class BoundaryMetrics(Callback):
     ) -> None:
         if self._threads:
             truth = batch["depth"].where(batch["mask"], 0)
-            for image in zip(batch["index"], outputs[:, 0], truth[:, 0], strict=True):
-                self._waiting.append(self._threads.submit(_row, *image))
-            while len(self._waiting) > _MAX_WAITING:
-                self._rows.append(self._waiting.popleft().result())
+            self._held += zip(batch["index"], outputs[:, 0], truth[:, 0], strict=True)
+            if not outputs.is_cpu or len(self._held) >= self._thread_count:
+                self._score_held(0 if outputs.is_cpu else _MAX_WAITING)
+
+    def _score_held(self, left_waiting: int) -> None:
+        assert self._threads
+        self._waiting.extend(self._threads.submit(_row, *image) for image in self._held)
+        self._held = []
+        while len(self._waiting) > left_waiting:
+            self._rows.append(self._waiting.popleft().result())
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not self._threads:
             return
-        shards: list[Any] = [self._rows + [future.result() for future in self._waiting]] * trainer.world_size
+        self._score_held(0)
+        shards: list[Any] = [self._rows] * trainer.world_size
         self._threads.shutdown()
-        self._threads, self._waiting, self._rows = None, deque(), []
+        self._threads, self._rows = None, []
         if trainer.world_size > 1:
             dist.all_gather_object(shards, shards[0])
         self.table = ScoreTable.from_rows(BOUNDARY, np.concatenate(shards))

@@ -61,7 +61,7 @@ def test_the_inference_form_is_an_ordinary_module_apart_from_its_network():
     assert not torch.allclose(model(rgb), depth)
 
 
-@given(st.integers(1, 5), st.integers(17, 50), st.integers(31, 70), st.integers(0, 2), st.integers(0, 1), st.booleans())
+@given(st.integers(1, 3), st.integers(33, 50), st.integers(63, 90), st.integers(0, 2), st.integers(0, 1), st.booleans())
 def test_wide_convolutions_of_any_size(batch, height, width, rows, columns, bias):
     conv = nn.Conv2d(256, 128, 3, padding=(rows, columns), bias=bias).requires_grad_(False)
     x = torch.randn(batch, 256, height, width)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from depth360.geometry import sphere
 from depth360.geometry.patch_layout import PatchLayout
-from depth360.tensors import at_least_float32, cached_table
+from depth360.tensors import as_table, at_least_float32, cached_table
 
 
 def cut_patches(panorama: Tensor, layout: PatchLayout, size: int) -> Tensor:
@@ -24,7 +24,7 @@ def sphere_grid(rays: np.ndarray, height: int, device: torch.device, dtype: torc
     longitude, latitude = sphere.angles(rays)
     x = longitude / np.pi * height / (height + 1)
     y = -latitude / (np.pi / 2) * height / (height + 2)
-    return torch.from_numpy(np.stack([x, y], -1)[None]).to(device, dtype)
+    return as_table(np.stack([x, y], -1)[None], device, dtype)
 
 
 def sample_sphere(panorama: Tensor, grid: Tensor) -> Tensor:
@@ -84,14 +84,10 @@ class _MergeTable(NamedTuple):
 
 @cached_table
 def _merge_table(layout: PatchLayout, size: int, height: int, device: torch.device, dtype: torch.dtype) -> _MergeTable:
-    pixels, places = zip(*layout.views(height), strict=True)
-    patch = np.repeat(np.arange(layout.count), [len(seen) for seen in pixels])
-    east, north = np.concatenate(places, 1)
-    row = (patch + 0.5) * (size + 2) - north * size / 2
-    grid = np.stack([east, 2 * row / (layout.count * (size + 2)) - 1], -1)
-    feather = (1 - np.abs(east)) * (1 - np.abs(north)) + 1e-3
-    return _MergeTable(
-        torch.from_numpy(np.concatenate(pixels)).to(device),
-        torch.from_numpy(grid[None, None]).to(device, dtype),
-        torch.from_numpy(feather).to(device, dtype),
-    )
+    pixels, grids, feathers = [], [], []
+    for patch, (seen, (east, north)) in enumerate(layout.views(height)):
+        row = (patch + 0.5) * (size + 2) - north * size / 2
+        pixels.append(torch.from_numpy(seen).to(device))
+        grids.append(as_table(np.stack([east, 2 * row / (layout.count * (size + 2)) - 1], -1), device, dtype))
+        feathers.append(as_table((1 - np.abs(east)) * (1 - np.abs(north)) + 1e-3, device, dtype))
+    return _MergeTable(torch.cat(pixels), torch.cat(grids)[None, None], torch.cat(feathers))

@@ -11,7 +11,8 @@ from depth360.networks.layers import UpsampledConv
 _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 # Inputs × outputs of the layers that use Winograd's method. Its kernel is four times as large, hence the upper bound.
 _WIDE = 128 * 256, 512 * 1024
-_MIN_WINOGRAD_POSITIONS = 512
+_MIN_WINOGRAD_POSITIONS = 2048  # with fewer, that memory buys little time
+_LARGE_KERNEL, _MANY_POSITIONS = 2**21, 1024  # past both, a packed copy costs much and saves little
 
 
 def pack_convolutions(module: nn.Module) -> None:
@@ -42,14 +43,20 @@ class PackedConv(nn.Conv2d):
 
     def forward(self, x: Tensor) -> Tensor:
         if not self._can_pack(x):
-            geometry = self.stride, self.padding, self.dilation, self.transposed, (0, 0), self.groups
-            return torch.convolution(x, self.weight, self.bias, *geometry)
+            return self._plain(x)
         if self._packed_from != (source := (self.weight.data_ptr(), self.weight._version)):
             self._packed, self._packed_from = {}, source
-        if self._wide and x[:, 0].numel() >= _MIN_WINOGRAD_POSITIONS:
+        positions = x.numel() // x.shape[1]
+        if self._wide and positions >= _MIN_WINOGRAD_POSITIONS:
             return winograd.convolve(x, self._multiply_tiles, self.bias, self.padding, len(self.weight))
+        if self.weight.numel() > _LARGE_KERNEL and positions > _MANY_POSITIONS:
+            return self._plain(x)
         settings = self.padding, *[(0, 0)] * self.transposed, self.stride, self.dilation, 1
         return self._convolve(x, False, self.bias, settings)
+
+    def _plain(self, x: Tensor) -> Tensor:
+        geometry = self.stride, self.padding, self.dilation, self.transposed, (0, 0), self.groups
+        return torch.convolution(x, self.weight, self.bias, *geometry)
 
     def _multiply_tiles(self, x: Tensor) -> Tensor:
         return self._convolve(x, True, None, ((0, 0), (1, 1), (1, 1), winograd.PRODUCTS))

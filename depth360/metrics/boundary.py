@@ -21,8 +21,9 @@ def boundary_score(pred: Tensor | np.ndarray, truth: Tensor | np.ndarray) -> dic
         ``dbe_acc`` and ``dbe_comp`` in pixels, and precision and recall at three Sobel thresholds. A score is NaN
         if the truth has no edge of its kind.
     """
-    p, g = (x.float().cpu().contiguous() for x in as_map_pair(pred, truth))
-    prediction, target, valid = p.numpy(), g.numpy(), STANDARD.valid(g).numpy()
+    # No arithmetic in PyTorch: on a worker thread it would start a second OpenMP team, and slow the network by a fifth.
+    prediction, target = (np.ascontiguousarray(x.cpu().numpy(), np.float32) for x in as_map_pair(pred, truth))
+    valid = STANDARD.valid(target)
     if not (np.isfinite(prediction) | ~valid).all():
         raise InputError("The prediction is NaN or infinite where the truth is valid.")
     scores = dict.fromkeys(BOUNDARY, np.nan)

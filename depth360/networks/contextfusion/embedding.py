@@ -49,7 +49,7 @@ class GeometricEmbedding(nn.Module):
             x = x * depth if self.kind == "xyz" else torch.cat([x[:, :, :2], depth, x[:, :, 3:]], 2)
         x = x.flatten(0, 1).contiguous(memory_format=torch.channels_last)
         for conv, norm in zip(convs, norms, strict=True):
-            x = F.relu(norm(conv(x)))
+            x = F.relu_(norm(conv(x)))
         return x.unflatten(0, (-1, self.layout.count))
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any) -> None:

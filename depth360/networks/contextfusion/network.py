@@ -101,6 +101,7 @@ class ContextFusion(DepthNetwork):
         stem = self.encoder.stem(cut_patches(rgb, self.layout, self.patch_size).flatten(0, 1))
         depths: list[Tensor] = []
         for _ in range(self.iterations):
+            features: dict[int, Tensor] = {}  # frees the last iteration's
             edits = {}
             if self.embedding is not None:
                 previous = cut_patches(depths[-1], self.layout, self.embedding.size) if depths else None
