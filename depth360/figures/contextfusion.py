@@ -17,12 +17,13 @@ def contextfusion_pictures(
     """Pictures of the first panorama in a batch, whose truth is NaN where it does not count."""
     confidence = None if output.confidence is None else output.confidence[:1]
     features = network.decoder.decode({s: x[: network.layout.count].to(rgb.dtype) for s, x in output.encoded.items()})
-    merged = merge_patches(features[None], network.layout, rgb.shape[-2], confidence, network.feather)
+    colors = principal_colors(features.transpose(0, 1)).transpose(0, 1)  # first, so only three channels are merged
+    merged = merge_patches(colors[None], network.layout, rgb.shape[-2], confidence, network.feather)
     pictures = [
         Picture("Tangent patches", _mosaic(cut_patches(rgb, network.layout, network.patch_size)), "rgb"),
         Picture("Patch depths", _mosaic(output.patch_depth), "depth"),
         *([] if confidence is None else [Picture("Patch confidences", _mosaic(confidence), "weight")]),
-        Picture("Merged features, principal components", principal_colors(merged[0]), "rgb"),
+        Picture("Merged features, principal components", merged[0], "rgb"),
     ]
     for k, depth in enumerate(output.iterations, 1):
         pictures.append(Picture(f"Iteration {k}", depth[0], "depth"))

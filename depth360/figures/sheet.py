@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
@@ -15,6 +16,7 @@ from torch import Tensor
 from depth360.experiments.storage import replacing
 
 _CELL, _TITLE, _LEGEND, _GAP = 3.4, 0.3, 0.85, 0.08  # inches
+_DPI = 110
 
 
 class Picture(NamedTuple):
@@ -36,8 +38,9 @@ def depth_limit(truth: Tensor) -> float:
 
 
 def principal_colors(feature: Tensor) -> Tensor:
-    """Show a C×h×w feature map as RGB, by its three leading principal components."""
-    centred = feature.flatten(1).float() - feature.float().mean((1, 2))[:, None]
+    """Show a C×... feature map as RGB, by its three leading principal components."""
+    values = feature.flatten(1).float()
+    centred = values - values.mean(1, keepdim=True)
     axes = torch.linalg.eigh((centred @ centred.T).nan_to_num().cpu()).eigenvectors.flip(1)[:, [0, 1, 2 % len(feature)]]
     components = axes.T.to(centred) @ centred
     spread = components.square().mean(1, keepdim=True).sqrt().clamp(min=1e-12)
@@ -64,7 +67,8 @@ def save_sheet(path: Path, pictures: Sequence[Picture], farthest: float, caption
         axis = figure.add_axes(place(_GAP + column * (_CELL + _GAP), row * row_height + _TITLE, _CELL, _CELL / 2))
         axis.set_axis_off()
         axis.set_title(title if len(title) <= 46 else f"…{title[-45:]}", fontsize=9, pad=3, parse_math=False)
-        values = image.detach().float().cpu().permute(1, 2, 0).numpy()
+        factor = max(image.shape[-1] // int(_CELL * _DPI), 1)  # Matplotlib would take seconds to shrink a large one
+        values = F.avg_pool2d(image.detach().float(), factor, ceil_mode=True).cpu().permute(1, 2, 0).numpy()
         if kind == "rgb":
             axis.imshow(np.nan_to_num(values, nan=0.6).clip(0, 1))
             continue
@@ -78,4 +82,4 @@ def save_sheet(path: Path, pictures: Sequence[Picture], farthest: float, caption
         extend = "neither" if label == "weight" else "max"
         figure.colorbar(ScalarMappable(Normalize(0, high), name), axis, location="bottom", extend=extend, label=label)
     with replacing(path) as file:
-        figure.savefig(file, format="png", dpi=110, pil_kwargs={"compress_level": 3})
+        figure.savefig(file, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
