@@ -1,5 +1,6 @@
 """depth360's command line. A command's module is imported only when it runs, so help is instant."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -59,6 +60,8 @@ def main(arguments: list[str] | None = None) -> int:
         return 0
     for variable, value in _QUIET.items():
         os.environ.setdefault(variable, value)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.path.append(str(Path.cwd()))  # so that a class_path finds the user's own modules
     try:
         if name not in COMMANDS:

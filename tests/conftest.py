@@ -27,6 +27,16 @@ def seeded_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def no_wandb_service_left():
+    """W&B run in this process leaves its service up, and every process started later would share it."""
+    yield
+    if "WANDB_SERVICE" in os.environ:
+        import wandb
+
+        wandb.teardown()
+
+
 @pytest.fixture(scope="session")
 def golden():
     return {name: np.load(Path(__file__).parent / "golden" / f"{name}.npz") for name in ("contourlet", "metrics")}

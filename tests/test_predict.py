@@ -180,12 +180,34 @@ def test_results_among_the_photos_overwrite_nothing_and_are_no_photos(predict):
     assert contents("in") == after
 
 
+def test_a_rerun_spares_your_files_and_another_photos_results(predict):
+    write("a.png", RGB)
+    predict("a.png", "--out=out", "--exr")
+    assert "usual name" not in predict("a.png", "--out=out") + predict("a.png", "--out=out", "--exr")
+    Path("out/a.ply").write_text("mine")
+    before = contents("out")
+    predict("a.png", "--out=out", "--ply")
+    assert before.items() < (before := contents("out")).items()
+    write("a.png", RGB[::-1])
+    predict("a.png", "--out=out")
+    assert before.items() < contents("out").items()
+
+
+def test_a_photo_past_pillows_own_limit_is_read(monkeypatch):
+    write("a.jpg", RGB)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert read_photo(Path("a.jpg"), 32).size == (128, 256)
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
 def test_python_takes_arrays_of_every_kind(trained):
     write("a.png", RGB)
     model = depth360.load(trained / "checkpoints/best.ckpt")
     expected = depth360.predict("a.png", model)
     for image in (RGB, RGB / 255, RGB.astype(np.uint16) * 257, np.dstack([RGB, RGB[..., 0]]), Image.open("a.png")):
         np.testing.assert_array_equal(depth360.predict(image, model), expected)
+    big_endian = Image.fromarray((RGB[..., 0].astype(np.uint16) * 257).astype(">u2"))
+    np.testing.assert_array_equal(depth360.predict(big_endian, model), depth360.predict(RGB[..., 0], model))
     assert depth360.predict(RGB[..., 0], model, full_size=True).shape == (128, 256)
     for image, message in ((RGB.astype(float), r"floats in \[0, 1\]"), (RGB.T, "H×2H×3"), (RGB[:90], "twice as wide")):
         with pytest.raises(InputError, match=message):

@@ -1,6 +1,7 @@
 """Decoding and resizing colour and depth files."""
 
 import io
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,11 +10,7 @@ from typing import IO
 import cv2
 import numpy as np
 import OpenEXR
-from PIL.ImageFile import ImageFile
-from PIL.JpegImagePlugin import JpegImageFile
-from PIL.PngImagePlugin import PngImageFile
-from PIL.TiffImagePlugin import TiffImageFile
-from PIL.WebPImagePlugin import WebPImageFile
+from PIL import Image
 
 from depth360.errors import InputError
 
@@ -22,6 +19,7 @@ DEPTH_SUFFIXES = (".png", ".exr", ".npy")
 MAX_FILE_HEIGHT = 12288
 MAX_DEPTH = 1000.0  # metres; anything farther is a dataset's code for "missing"
 PREDICTED = "depth360 prediction "  # starts the comment in every picture that predict writes
+_PILLOW_LIMIT = threading.Lock()
 _SLACK = 4  # pixels by which the width may miss twice the height
 _JPEG_REDUCTIONS = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
 
@@ -43,20 +41,21 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
 
 
-def read_header(file: IO[bytes]) -> ImageFile:
-    """An image's size and metadata, without its pixels. Pillow's own opener has a lower size limit than ours."""
-    for reader in (JpegImageFile, PngImageFile, TiffImageFile, WebPImageFile):
-        file.seek(0)
-        with suppress(SyntaxError):  # Pillow's word for "not my format"
-            header = reader(file)
-            if max(header.size) > 2 * MAX_FILE_HEIGHT + _SLACK:
-                raise InputError(f"is too large. Reduce it to {MAX_FILE_HEIGHT}×{2 * MAX_FILE_HEIGHT} or less.")
-            return header
-    raise InputError("cannot be read (damaged, or not a JPEG, PNG, TIFF or WebP). Replace it with a sound copy.")
+def read_header(file: IO[bytes]) -> Image.Image:
+    """An image's size and metadata, without its pixels. Our size limit takes the place of Pillow's lower one."""
+    with _PILLOW_LIMIT:
+        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            header = Image.open(file, formats=("JPEG", "PNG", "TIFF", "WEBP"))
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
+    if max(header.size) > 2 * MAX_FILE_HEIGHT + _SLACK:
+        raise InputError(f"is too large. Reduce it to {MAX_FILE_HEIGHT}×{2 * MAX_FILE_HEIGHT} or less.")
+    return header
 
 
 def predicted_from(path: Path) -> str | None:
-    """If predict wrote this PNG or JPEG, the mark of the photo that it came from."""
+    """If predict wrote this PNG or JPEG, the comment that it left there."""
     with suppress(InputError), naming(path), path.open("rb") as file:
         comment = read_header(file).info.get("comment", "")
         text = comment.decode("latin-1") if isinstance(comment, bytes) else comment
@@ -72,7 +71,7 @@ def decode_color(data: bytes, path: Path, height: int) -> np.ndarray:
         check_size(*((short, long) if abs(long - 2 * short) <= _SLACK else header.size[::-1]))
         # A JPEG decodes several times faster at a fraction of its size. An uneven fraction would shift it.
         fits = [flag for k, flag in _JPEG_REDUCTIONS.items() if short >= k * height and not (short % k or long % k)]
-        image = _decode_image(data, fits[0] if fits and header.format == "JPEG" else cv2.IMREAD_COLOR)
+        image = _decode_image(data, fits[0] if fits and header.format in ("JPEG", "MPO") else cv2.IMREAD_COLOR)
         if image.shape[0] > image.shape[1]:
             check_size(long, short)
         return cv2.cvtColor(resize_color(image, height), cv2.COLOR_BGR2RGB)

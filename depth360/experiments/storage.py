@@ -32,7 +32,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             raise
         raise InputError(f"Cannot write {path}: {cause.strerror}. Mend that and run the command again.") from error
     finally:
-        if partial.exists():
+        with suppress(OSError):
             partial.unlink()
 
 

@@ -59,7 +59,6 @@ class Predict(_FromCheckpoint):
 
         options, averaging = self.options, Averaging(self.options.flip, self.options.yaws)
         keep_freed_memory()
-        tasks = plan(options.paths, options.out, ignored=options.mask)
         model = load(options.ckpt_path, options.device, self.trust)
         height = model.height
         assert height
@@ -68,6 +67,7 @@ class Predict(_FromCheckpoint):
         cloud = CloudFilter(**rules) if rules or options.ply else None
         origin = f"{options.ckpt_path.name}, height {height}, flip {options.flip}, yaws {options.yaws}"
         outputs = Outputs(origin, options.png_scale, options.exr, options.full_size, cloud)
+        tasks = plan(options.paths, options.out, outputs.suffixes(), ignored=options.mask)
         on_cpu = next(model.parameters()).is_cpu
         batch_size = options.batch_size or (min(max(256 // height, 1) ** 2, 8) if on_cpu else _GPU_BATCH)
         done, past_png_range, faults = predict_all(tasks, model, averaging, outputs, batch_size)

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import os
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,30 +19,34 @@ RESULT_SUFFIXES = (".png", ".npy", ".exr", ".ply", ".preview.jpg")
 class Task(NamedTuple):
     photo: Path
     name: Path  # of its results, which each add a suffix to it
-    mark: str  # the comment by which their pictures are known again
+    mark: str  # their pictures' comment: which photo they are of, and which suffixes were written
     renamed: bool  # whether its usual name was taken
 
     def file(self, suffix: str) -> Path:
         return Path(f"{self.name}{suffix}")
 
 
-def plan(paths: Sequence[Path], out: Path, ignored: Path | None = None) -> list[Task]:
-    """A task for each photo but ``ignored``. A folder's tree is repeated under ``out``."""
+def plan(paths: Sequence[Path], out: Path, suffixes: Collection[str], ignored: Path | None = None) -> list[Task]:
+    """A task for each photo but ``ignored``, to write files with these suffixes. A folder's tree is repeated."""
     tasks, taken = [], set()
     for photo, relative in _find(paths, ignored):
-        # Relative, so that it survives moving both folders; hashed, so that it tells nobody the path.
-        mark = (
-            files.PREDICTED
-            + hashlib.sha256(os.fsencode(os.path.relpath(os.path.realpath(photo), out.resolve()))).hexdigest()
-        )
+        mark = files.PREDICTED + _identity(photo, out)
         for attempt, name in enumerate(_names(photo, out / relative)):
-            task, key = Task(photo, name, mark, attempt > 0), unicodedata.normalize("NFC", str(name)).casefold()
-            unused = not any(os.path.lexists(task.file(suffix)) for suffix in RESULT_SUFFIXES)
-            if key not in taken and (unused or files.predicted_from(task.file(".png")) == mark):
+            comment = files.predicted_from(Path(f"{name}.png")) or ""
+            own = set(comment.removeprefix(mark).split()) if comment.startswith(mark) else set()
+            present = {suffix for suffix in RESULT_SUFFIXES if os.path.lexists(f"{name}{suffix}")}
+            if (key := unicodedata.normalize("NFC", str(name)).casefold()) not in taken and present <= own:
+                tasks.append(Task(photo, name, " ".join([mark, *sorted({*present, *suffixes})]), attempt > 0))
+                taken.add(key)
                 break
-        tasks.append(task)
-        taken.add(key)
     return tasks
+
+
+def _identity(photo: Path, out: Path) -> str:
+    """Differs for another photo at the same path, survives moving both folders, and tells nobody the path."""
+    place = os.path.relpath(os.path.realpath(photo), out.resolve())
+    stamp = (photo.stat().st_size, photo.stat().st_mtime_ns) if os.access(photo, os.R_OK) else None
+    return hashlib.sha256(ascii((place, stamp)).encode()).hexdigest()
 
 
 def _find(paths: Sequence[Path], ignored: Path | None) -> list[tuple[Path, str]]:

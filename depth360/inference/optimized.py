@@ -24,7 +24,11 @@ class DepthModel(nn.Module):
         self.eval()
 
     def forward(self, rgb: Tensor) -> Tensor:
-        return self.network(rgb).depth
+        if not rgb.is_cuda or torch.compiler.is_compiling():
+            return self.network(rgb).depth
+        cudnn = torch.backends.cudnn  # as in test, TF32 must not reach the depth
+        with cudnn.flags(cudnn.enabled, cudnn.benchmark, deterministic=cudnn.deterministic, allow_tf32=False):
+            return self.network(rgb).depth
 
 
 def optimize(network: DepthNetwork, height: int | None = None) -> DepthModel:

@@ -43,6 +43,9 @@ class Outputs:
         if not 1e-6 <= self.png_scale <= 1:
             raise InputError(f"--png_scale is {self.png_scale}; give metres per unit, such as 0.001 for millimetres.")
 
+    def suffixes(self) -> list[str]:
+        return [".png", ".npy", ".preview.jpg", *[".exr"] * self.exr, *[".ply"] * bool(self.cloud)]
+
     def write(self, task: Task, photo: Photo, depth: np.ndarray) -> bool:
         """Write the results for H×2H depth. Returns whether some of it lies past the PNG's range."""
         sized = resize_keeping_edges(depth, photo.size) if self.full_size else depth

@@ -9,8 +9,18 @@ import numpy as np
 from depth360.data import files
 from depth360.errors import InputError
 
-SUFFIXES = (*files.COLOR_SUFFIXES, ".tif", ".tiff", ".webp")
-UNREADABLE_SUFFIXES = (".heic", ".heif", ".avif", ".jxl", ".dng", ".insp", ".gpr")  # what cameras also save
+SUFFIXES = (*files.COLOR_SUFFIXES, ".jpe", ".jfif", ".tif", ".tiff", ".webp")
+UNREADABLE_SUFFIXES = (
+    ".heic",
+    ".heif",
+    ".avif",
+    ".jxl",
+    ".dng",
+    ".insp",
+    ".gpr",
+    ".bmp",
+    ".hdr",
+)  # reported, not skipped
 _GPANO = re.compile(rb"""GPano:(\w+)\s*(?:=\s*["']|>)\s*([\w.]+)""")  # XMP allows attributes and elements
 
 

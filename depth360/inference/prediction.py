@@ -42,7 +42,7 @@ def predict(
         raise InputError("Give a checkpoint, a model from load, or one from optimize(network, height).")
     if isinstance(image, Image.Image):
         image = ImageOps.exif_transpose(image)
-        image = np.asarray(image if image.mode == "I;16" else image.convert("RGB"))
+        image = np.asarray(image, np.uint16) if image.mode.startswith("I;16") else np.asarray(image.convert("RGB"))
     if isinstance(image, str | PathLike):
         photo = read_photo(Path(image).expanduser(), model.height)
     else:
@@ -56,10 +56,10 @@ def predict_batch(model: DepthModel, images: Sequence[np.ndarray], averaging: Av
     """B×H×2H depth for H×2H×3 uint8 images, before :func:`checked`."""
     weight = next(model.parameters())
     rgb = torch.from_numpy(np.stack(images)).to(weight.device).permute(0, 3, 1, 2) / 255
-    with torch.backends.cudnn.flags(
-        enabled=True, benchmark=torch.backends.cudnn.benchmark, allow_tf32=False
-    ):  # as test
+    try:
         return averaging(model, rgb.to(weight.dtype))[:, 0].float().cpu().numpy()
+    except torch.OutOfMemoryError as error:
+        raise InputError(f"{len(images)} photos at once do not fit on the GPU. Lower --batch_size.") from error
 
 
 def checked(depth: np.ndarray) -> np.ndarray:
