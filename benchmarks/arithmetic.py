@@ -1,5 +1,6 @@
 """Counting arithmetic, and the rate at which this machine can do it."""
 
+import timeit
 from collections.abc import Callable
 
 import torch
@@ -7,7 +8,7 @@ import torch.nn.functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.timing import alternate
+from depth360 import keep_freed_memory
 
 
 def gflop(job: Callable[[], object]) -> float:
@@ -18,8 +19,9 @@ def gflop(job: Callable[[], object]) -> float:
 
 
 def matmul_rate() -> float:
-    """GFLOP/s in float32: the better of BLAS and oneDNN, which on AMD processors is much the faster."""
-    rows, square = torch.rand(4096, 1024), torch.rand(1024, 1024)
-    image = rows.view(1, 64, 64, -1).permute(0, 3, 1, 2)
-    seconds = alternate({"BLAS": lambda: rows @ square, "oneDNN": lambda: F.conv2d(image, square[..., None, None])}, 20)
-    return 2 * rows.numel() * len(square) / 1e9 / min(seconds.values())
+    """Peak GFLOP/s in float32: the better of BLAS and oneDNN, which on AMD processors is much the faster."""
+    keep_freed_memory()  # or paging in the result would be timed too
+    rows, square = torch.rand(9216, 576), torch.rand(576, 576)
+    image = rows.view(1, 96, 96, -1).permute(0, 3, 1, 2)
+    jobs = (lambda: rows @ square), (lambda: F.conv2d(image, square[..., None, None]))
+    return 2 * rows.numel() * len(square) / 1e9 / min(min(timeit.repeat(job, number=5, repeat=20)) / 5 for job in jobs)

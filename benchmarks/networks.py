@@ -62,7 +62,7 @@ def measure(name: str, training: bool, keep: bool) -> tuple[float, float, float]
 
 
 def main() -> None:
-    print(f"Matrix multiplication: {(rate := matmul_rate()):.0f} GFLOP/s")
+    print(f"Matrix multiplication: {(rate := in_fresh_process(matmul_rate)):.0f} GFLOP/s")
     for training, work in enumerate(("inference, 512×1024", "training, 2×256×512")):
         for name in NETWORKS:
             size = gflop(job(name, bool(training), optimised=False))
