@@ -1,21 +1,11 @@
-"""Counting arithmetic, and the rate at which this machine can do it."""
+"""The rate at which this machine can do arithmetic."""
 
 import timeit
-from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
-from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.utils.flop_counter import FlopCounterMode
 
 from depth360 import keep_freed_memory
-
-
-def gflop(job: Callable[[], object]) -> float:
-    """In convolutions and matrix products, at two per multiply-add."""
-    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
-        job()
-    return counter.get_total_flops() / 1e9
 
 
 def matmul_rate() -> float:

@@ -49,8 +49,8 @@ def train(name: str, form: str, options: argparse.Namespace) -> str:
     net.to(options.device)
     rgb = torch.rand(batch, options.height, 2 * options.height, 3, device=options.device).permute(0, 3, 1, 2)
     truth = 1 + rgb[:, :1]
-    for part in net.recomputable() if form == "checkpointed" else ():
-        recompute_in_backward(part)
+    if form == "checkpointed":
+        recompute_in_backward(net)
 
     def total() -> Any:
         with torch.autocast(options.device, torch.bfloat16):

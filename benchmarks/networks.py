@@ -7,9 +7,10 @@ import torch
 import torchvision
 from torch import nn
 
-from benchmarks.arithmetic import gflop, matmul_rate
+from benchmarks.arithmetic import matmul_rate
 from benchmarks.timing import alternate, in_fresh_process, memory_mb
 from depth360 import ContextFusion, ContourletNet, keep_freed_memory, optimize
+from depth360.experiments.cost import gflop
 from depth360.losses.contextfusion import ContextFusionLoss
 from depth360.losses.contourlet import ContourletLoss
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.arithmetic import gflop
 from benchmarks.timing import alternate, memory_mb
 from depth360 import ContourletTransform
+from depth360.experiments.cost import gflop
 from depth360.geometry.patch_layout import PatchLayout
 from depth360.geometry.tangent import cut_patches, merge_patches
 from depth360.losses.contextfusion import ContextFusionLoss

@@ -17,6 +17,11 @@ def at_least_float32(x: Tensor) -> Tensor:
     return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
+def as_rgb_batch(images: Tensor) -> Tensor:
+    """B×H×W×3 uint8 as B×3×H×W floats in [0, 1], still channels-last in memory."""
+    return images.permute(0, 3, 1, 2) / 255
+
+
 def no_autocast(x: Tensor) -> torch.autocast:
     """A context in which operations on ``x``'s device keep the precision of their inputs."""
     return torch.autocast("cpu" if x.is_meta else x.device.type, enabled=False)

@@ -70,10 +70,8 @@ class DepthModule(LightningModule):
             raise InputError(f"{type(network).__name__} has no encoder. Leave freeze_encoder and encoder_lr unset.")
         if freeze_encoder:
             self._encoder.requires_grad_(False).eval()
-        if activation_checkpointing and not network.recomputable():
-            raise InputError(f"{type(network).__name__} names no recomputable part. Unset activation_checkpointing.")
-        for part in network.recomputable() if activation_checkpointing else ():
-            recompute_in_backward(part)
+        if activation_checkpointing:
+            recompute_in_backward(network)
         self._compile = compile
         self.protocols, self.averaging = [STANDARD], SINGLE_VIEW
         self.scores: dict[str, ScoreTable] = {}  # of the latest validation or test, by protocol

@@ -19,8 +19,8 @@ from tests.miniature import content, write
 GREY = np.arange(128, dtype=np.uint8).reshape(8, 16) * 2
 
 
-def color_of(path, height=8):
-    return files.decode_color(Path(path).read_bytes(), Path(path), height)
+def color_of(path):
+    return files.decode_color(Path(path).read_bytes(), Path(path), 8)
 
 
 def depth_of(path, scale=None):

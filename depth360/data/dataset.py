@@ -10,6 +10,7 @@ from torch.utils.data import Dataset, DistributedSampler
 
 from depth360.data.augment import Augmentation
 from depth360.data.cache import CachedSplit
+from depth360.tensors import as_rgb_batch
 
 
 class Batch(TypedDict):
@@ -45,7 +46,7 @@ class PanoramaDataset(Dataset[dict[str, Any]]):
 def expand_batch(samples: dict[str, Tensor]) -> Batch:
     """Convert collated B×H×2H×3 uint8 colour and B×H×2H depth. The colour stays channels-last in memory."""
     depth = samples["depth"].unsqueeze(1)
-    return Batch(rgb=samples["rgb"].permute(0, 3, 1, 2) / 255, depth=depth, mask=depth > 0, index=samples["index"])
+    return Batch(rgb=as_rgb_batch(samples["rgb"]), depth=depth, mask=depth > 0, index=samples["index"])
 
 
 class EpochSampler(DistributedSampler[tuple[int, int]]):

@@ -16,12 +16,17 @@ from torch.utils.flop_counter import FlopCounterMode
 _MIN_RUNS, _MAX_RUNS, _SECONDS = 3, 50, 1.0
 
 
+def gflop(job: Callable[[], object]) -> float:
+    """The convolutions and matrix products that ``job`` runs, at two per multiply-add."""
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:  # it misses fused CPU attention
+        job()
+    return counter.get_total_flops() / 1e9
+
+
 @torch.no_grad()
 def measure_size(network: nn.Module, rgb: Tensor) -> dict[str, float]:
-    """Parameters, and the GFLOP of the convolutions and matrix products that ``rgb`` takes, at two per multiply-add."""
-    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:  # it misses fused CPU attention
-        network(rgb)
-    return {"parameters": sum(p.numel() for p in network.parameters()), "gflop": counter.get_total_flops() / 1e9}
+    """Parameters, and the GFLOP that ``rgb`` takes."""
+    return {"parameters": sum(p.numel() for p in network.parameters()), "gflop": gflop(lambda: network(rgb))}
 
 
 @torch.no_grad()

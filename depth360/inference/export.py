@@ -13,6 +13,7 @@ from depth360.errors import InputError, require_extra
 from depth360.experiments.storage import replacing
 from depth360.inference.optimized import DepthModel
 from depth360.networks.base import DepthNetwork
+from depth360.tensors import as_rgb_batch
 
 TOLERANCE = 0.001  # metres: the mean difference allowed in each image
 
@@ -32,7 +33,7 @@ def export(network: DepthNetwork, height: int, path: Path) -> tuple[float, float
 
     onnxruntime.disable_telemetry_events()
     rooms = Rooms("test", 3)
-    rgb = torch.from_numpy(np.stack([rooms.read(index, height).rgb for index in range(3)])).permute(0, 3, 1, 2) / 255
+    rgb = as_rgb_batch(torch.from_numpy(np.stack([rooms.read(index, height).rgb for index in range(3)])))
     model = DepthModel(network)
     with torch.no_grad():
         expected = torch.cat([model(image[None]) for image in rgb]).numpy()

@@ -45,7 +45,8 @@ def plan(paths: Sequence[Path], out: Path, suffixes: Collection[str], ignored: P
 def _identity(photo: Path, out: Path) -> str:
     """Differs for another photo at the same path, survives moving both folders, and tells nobody the path."""
     place = os.path.relpath(os.path.realpath(photo), out.resolve())
-    stamp = (photo.stat().st_size, photo.stat().st_mtime_ns) if os.access(photo, os.R_OK) else None
+    status = photo.stat() if os.access(photo, os.R_OK) else None
+    stamp = (status.st_size, status.st_mtime_ns) if status else None
     return hashlib.sha256(ascii((place, stamp)).encode()).hexdigest()
 
 

@@ -14,6 +14,7 @@ from depth360.inference.loading import load
 from depth360.inference.optimized import DepthModel
 from depth360.inference.photos import photo_from_array, read_photo
 from depth360.metrics.protocol import FLOOR
+from depth360.tensors import as_rgb_batch
 
 _JUMP = 0.05  # neighbouring depths that differ by more than this share are not blended
 _BLOCK_ROWS = 64
@@ -55,7 +56,7 @@ def predict(
 def predict_batch(model: DepthModel, images: Sequence[np.ndarray], averaging: Averaging) -> np.ndarray:
     """B×H×2H depth for H×2H×3 uint8 images, before :func:`checked`."""
     weight = next(model.parameters())
-    rgb = torch.from_numpy(np.stack(images)).to(weight.device).permute(0, 3, 1, 2) / 255
+    rgb = as_rgb_batch(torch.from_numpy(np.stack(images)).to(weight.device))
     try:
         return averaging(model, rgb.to(weight.dtype))[:, 0].float().cpu().numpy()
     except torch.OutOfMemoryError as error:

@@ -1,6 +1,7 @@
 """Point clouds in a browser, served on loopback."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ def serve(paths: Sequence[Path], port: int) -> Any:
     require_extra("view", "viser")
     import viser
 
-    first = _read(paths[0])
+    read = lru_cache(maxsize=1)(_read)  # a slider calls back at every notch
+    first = read(paths[0])
     server = viser.ViserServer("127.0.0.1", port, label="depth360", verbose=False)
     server.gui.configure_theme(show_share_button=False, show_logo=False)  # sharing would go through viser's relay
     server.scene.set_up_direction("+z")
@@ -32,7 +34,7 @@ def serve(paths: Sequence[Path], port: int) -> Any:
         server.scene.add_point_cloud("/cloud", points[shown], colors[shown], point_size=size.value, precision="float32")
 
     for control in (choice, size, ceiling):
-        control.on_update(lambda _: show(*_read(Path(choice.value))))
+        control.on_update(lambda _: show(*read(Path(choice.value))))
     show(*first)
     return server
 

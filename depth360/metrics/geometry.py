@@ -6,7 +6,7 @@ from torch import Tensor
 
 from depth360.geometry import sphere
 from depth360.metrics.direct import mean_over
-from depth360.tensors import cached_table
+from depth360.tensors import as_table, cached_table
 
 _NORMAL_LIMITS = {"normal_1125": 11.25, "normal_225": 22.5, "normal_30": 30.0}  # degrees
 LATITUDE_BANDS = ("n60", "n30", "n00", "s00", "s30", "s60")  # 30° each, named by the edge nearer the equator
@@ -60,4 +60,4 @@ def _dot(a: Vectors, b: Vectors) -> Tensor:
 @cached_table
 def _rays(height: int, width: int, device: torch.device, dtype: torch.dtype) -> Tensor:
     rays = sphere.direction(sphere.longitudes(width), sphere.latitudes(height)[:, None])
-    return torch.from_numpy(np.moveaxis(rays, -1, 0).copy()).to(device, dtype)
+    return as_table(np.moveaxis(rays, -1, 0), device, dtype)

@@ -9,10 +9,16 @@ import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+from depth360.errors import InputError
+from depth360.networks.base import DepthNetwork
 
-def recompute_in_backward(module: nn.Module) -> None:
-    """Make ``module`` keep only its inputs for the backward pass, and run again then."""
-    module.forward = partial(_checkpointed, module)
+
+def recompute_in_backward(network: DepthNetwork) -> None:
+    """Make each recomputable part keep only its inputs for the backward pass, and run again then."""
+    if not (parts := network.recomputable()):
+        raise InputError(f"{type(network).__name__} names no recomputable part. Unset activation_checkpointing.")
+    for part in parts:
+        part.forward = partial(_checkpointed, part)
 
 
 def _checkpointed(module: nn.Module, *inputs: Any) -> Any:
