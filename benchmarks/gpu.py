@@ -29,7 +29,7 @@ from depth360.experiments.terminal import print_table
 from depth360.networks.recompute import recompute_in_backward
 from tests import oracle
 
-_BATCH = {"contourlet": 8, "ContextFusion": 4}  # the papers'
+_BATCH = {"contourlet": 8, "ContextFusion": 4, "PanoDPT": 8}  # the recipes'
 _RESULT = "RESULT "
 
 
@@ -117,6 +117,7 @@ def fit(name: str, _form: str, options: argparse.Namespace) -> str:
 _PLAN = [(train, "eager"), (infer, "eager"), (fit, "eager"), (train, "oracle"), (train, "checkpointed")]
 _PLAN += [(train, "compiled"), (infer, "compiled")]  # last, as they take longest
 STEPS = {f"{work.__name__} {name}, {form}": partial(work, name, form) for work, form in _PLAN for name in NETWORKS}
+del STEPS["train PanoDPT, oracle"]  # it has none
 
 
 def attempt(arguments: list[str], deadline: float, environment: dict[str, str]) -> str:

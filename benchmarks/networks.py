@@ -1,4 +1,4 @@
-"""Both networks against a yardstick: torchvision's ResNet-50, eager and in float32, on the same input."""
+"""The networks against a yardstick: torchvision's ResNet-50, eager and in float32, on the same input."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,12 +9,13 @@ from torch import nn
 
 from benchmarks.arithmetic import matmul_rate
 from benchmarks.timing import alternate, in_fresh_process, memory_mb
-from depth360 import ContextFusion, ContourletNet, keep_freed_memory, optimize
+from depth360 import ContextFusion, ContourletNet, PanoDPT, keep_freed_memory, optimize
 from depth360.experiments.cost import gflop
 from depth360.losses.contextfusion import ContextFusionLoss
 from depth360.losses.contourlet import ContourletLoss
+from depth360.losses.panodpt import PanoDPTLoss
 
-NETWORKS = ("contourlet", "ContextFusion")
+NETWORKS = ("contourlet", "ContextFusion", "PanoDPT")
 Job = Callable[[], object]
 
 
@@ -22,6 +23,8 @@ def build(name: str, height: int) -> tuple[Any, nn.Module]:
     """A full-size network and its loss."""
     if name == "contourlet":
         return ContourletNet(pretrained=False), ContourletLoss()
+    if name == "PanoDPT":
+        return PanoDPT(pretrained=False), PanoDPTLoss()
     return ContextFusion(pretrained=False, patch_size=height // 2), ContextFusionLoss()
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from depth360.metrics.scoring import score
     from depth360.networks.contextfusion import ContextFusion
     from depth360.networks.contourlet import ContourletNet
+    from depth360.networks.panodpt import PanoDPT
     from depth360.spectral.contourlet import ContourletTransform
 
 __version__ = "0.1.0"
@@ -23,6 +24,7 @@ __all__ = [
     "ContextFusion",
     "ContourletNet",
     "ContourletTransform",
+    "PanoDPT",
     "Protocol",
     "boundary_score",
     "keep_freed_memory",
@@ -36,6 +38,7 @@ _MODULES = {
     "ContextFusion": "networks.contextfusion",
     "ContourletNet": "networks.contourlet",
     "ContourletTransform": "spectral.contourlet",
+    "PanoDPT": "networks.panodpt",
     "Protocol": "metrics.protocol",
     "boundary_score": "metrics.boundary",
     "keep_freed_memory": "memory",

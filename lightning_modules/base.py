@@ -10,6 +10,7 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 import torch
 from lightning import LightningModule
+from lightning.pytorch.callbacks import Timer
 from torch import Tensor, nn
 
 from depth360.data.dataset import Batch
@@ -19,27 +20,32 @@ from depth360.inference.averaging import SINGLE_VIEW
 from depth360.metrics.accumulate import DepthMetrics
 from depth360.metrics.protocol import STANDARD
 from depth360.metrics.table import ScoreTable
+from depth360.muon import Muon, hidden_matrices
 from depth360.networks.base import DepthNetwork, DepthOutput
 from depth360.networks.recompute import recompute_in_backward
 
-Schedule = Literal["constant", "cosine"]
+Schedule = Literal["constant", "cosine", "cosine_in_time"]
+Optimizer = Literal["adam", "muon"]
 
 
 class DepthModule(LightningModule):
-    """Trains a network with Adam and scores it. A subclass supplies :meth:`loss_terms`.
+    """Trains a network and scores it. A subclass supplies :meth:`loss_terms`.
 
     Args:
         network: The network.
         lr: The learning rate.
         encoder_lr: The encoder's learning rate, if it differs.
         freeze_encoder: Keep the encoder's weights and BatchNorm statistics as they are.
-        schedule: Keep the rates ``constant``, or let them fall along a ``cosine`` at every step.
+        schedule: Keep the rates ``constant``, or let them fall along a ``cosine`` at every step. Under
+            ``cosine_in_time`` it ends with trainer.max_time, so that networks can be given equal time.
         final_lr_fraction: The share of each rate at which the cosine ends.
         weight_decay: Decoupled weight decay, as in AdamW.
         min_depth: Train on truth above this many metres,
         max_depth: and at most this many.
         compile: Compile the network and the loss for training, as one graph. It takes minutes, and is meant for GPUs.
         activation_checkpointing: Save memory in training by running parts of the network twice.
+        warmup_steps: The rates rise linearly over this many first steps.
+        optimizer: ``adam``, or ``muon`` for the wide layers outside the encoder and Adam for the rest.
     """
 
     def __init__(
@@ -55,24 +61,29 @@ class DepthModule(LightningModule):
         max_depth: float = 10.0,
         compile: bool = False,
         activation_checkpointing: bool = False,
+        warmup_steps: int = 0,
+        optimizer: Optimizer = "adam",
     ) -> None:
         super().__init__()
         check_choice("schedule", schedule, get_args(Schedule))
-        if min(lr, encoder_lr or 0, weight_decay, final_lr_fraction) < 0:
-            raise InputError("model.lr, encoder_lr, final_lr_fraction and weight_decay cannot be negative.")
+        check_choice("optimizer", optimizer, get_args(Optimizer))
+        if min(lr, encoder_lr or 0, weight_decay, final_lr_fraction, warmup_steps) < 0:
+            raise InputError(
+                "model.lr, encoder_lr, final_lr_fraction, warmup_steps and weight_decay cannot be negative."
+            )
         if not 0 <= min_depth < max_depth:
             raise InputError(f"model.min_depth ({min_depth}) must be 0 or more, and below max_depth ({max_depth}).")
         self.network = network
         self.lr, self.encoder_lr, self.weight_decay = lr, lr if encoder_lr is None else encoder_lr, weight_decay
         self.schedule, self.final_lr_fraction, self.freeze_encoder = schedule, final_lr_fraction, freeze_encoder
-        self.min_depth, self.max_depth = min_depth, max_depth
+        self.min_depth, self.max_depth, self.warmup_steps = min_depth, max_depth, warmup_steps
         if (freeze_encoder or encoder_lr is not None) and not hasattr(network, "encoder"):
             raise InputError(f"{type(network).__name__} has no encoder. Leave freeze_encoder and encoder_lr unset.")
         if freeze_encoder:
             self._encoder.requires_grad_(False).eval()
         if activation_checkpointing:
             recompute_in_backward(network)
-        self._compile = compile
+        self._compile, self._muon = compile, optimizer == "muon"
         self.protocols, self.averaging = [STANDARD], SINGLE_VIEW
         self.scores: dict[str, ScoreTable] = {}  # of the latest validation or test, by protocol
         self.stage_scores: dict[str, ScoreTable] = {}  # likewise, under standard, by stage
@@ -114,29 +125,48 @@ class DepthModule(LightningModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         in_encoder = set(self._encoder.parameters())
-        rest = [parameter for parameter in self.parameters() if parameter not in in_encoder]
+        matrices = {weight: None for weight in hidden_matrices(self) if self._muon and weight not in in_encoder}
+        rest = [
+            parameter for parameter in self.parameters() if parameter not in in_encoder and parameter not in matrices
+        ]
         groups = [{"params": rest, "lr": self.lr, "peak_lr": self.lr}]
         if in_encoder and not self.freeze_encoder:
             groups.append({"params": self._encoder.parameters(), "lr": self.encoder_lr, "peak_lr": self.encoder_lr})
-        # Under float16, Lightning cannot clip the gradients of a fused optimiser.
-        fused = not (self.trainer.gradient_clip_val and self.trainer.precision == "16-mixed")
-        return torch.optim.AdamW(groups, weight_decay=self.weight_decay, fused=fused)
+        if matrices:
+            groups.append({"params": list(matrices), "lr": self.lr, "peak_lr": self.lr, "orthogonal": True})
+        # Under float16, a fused optimiser gets scaled gradients, which neither clipping nor Muon can use.
+        fused = not ((self.trainer.gradient_clip_val or matrices) and self.trainer.precision == "16-mixed")
+        return (Muon if matrices else torch.optim.AdamW)(groups, weight_decay=self.weight_decay, fused=fused)
 
     def on_train_start(self) -> None:
         # Asking any earlier would start the loader's workers on epoch 0, before a resumed run has its epoch back.
         self._total_steps = self.trainer.estimated_stepping_batches
         if self.schedule == "cosine" and not 0 <= self._total_steps < math.inf:
             raise InputError("The cosine schedule needs an end. Set trainer.max_epochs.")
+        callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
+        self._timer = next(
+            (one for one in callbacks if isinstance(one, Timer) and one.time_remaining() is not None), None
+        )
+        if self.schedule == "cosine_in_time" and self._timer is None:
+            raise InputError('The cosine_in_time schedule needs an end. Set trainer.max_time, as in "00:00:30:00".')
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
         if batch_idx == 0:  # each epoch has its own random numbers, so a resumed run draws what an unbroken one would
             entropy = int(os.environ.get("PL_GLOBAL_SEED", 0)), self.current_epoch, self.global_rank
             torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
         # The rate follows from the step and today's total. A restored scheduler would keep an extended run's old one.
-        if self.schedule == "cosine":
-            remaining = (1 + math.cos(math.pi * min(self.global_step / self._total_steps, 1))) / 2
+        if self.schedule != "constant" or self.warmup_steps:
+            share = self._cosine() * min((self.global_step + 1) / (self.warmup_steps or 1), 1)
             for group in self.trainer.optimizers[0].param_groups:
-                group["lr"] = group["peak_lr"] * (self.final_lr_fraction + (1 - self.final_lr_fraction) * remaining)
+                group["lr"] = group["peak_lr"] * share
+
+    def _cosine(self) -> float:
+        """The share of each rate that the schedule leaves at this step."""
+        done = self.global_step / self._total_steps if self.schedule == "cosine" else 0.0
+        if self.schedule == "cosine_in_time" and self._timer:
+            spent = self._timer.time_elapsed()  # by the first process's clock, or their weights would drift apart
+            done = self.trainer.strategy.broadcast(spent / (spent + (self._timer.time_remaining() or 0)))
+        return self.final_lr_fraction + (1 - self.final_lr_fraction) * ((1 + math.cos(math.pi * min(done, 1))) / 2)
 
     def on_validation_epoch_start(self) -> None:
         self._metrics, self._stage_metrics = {protocol.name: DepthMetrics(protocol) for protocol in self.protocols}, {}

@@ -27,6 +27,11 @@ TINY = {
         *("--config=configs/quickstart_contextfusion.yaml", *SMALL_NETWORK, *SMALL_ROOMS, *SHORT),
         *("--model.network.patches=9", "--model.network.fov=130", "--model.network.transformer_blocks=1"),
     ],
+    "panodpt": [
+        *("--config=configs/experiment/panodpt_rooms_cpu.yaml", *SMALL_ROOMS, *SHORT, "--model.freeze_encoder=false"),
+        *("--model.network.encoder=test_vit", "--model.network.pretrained=false", "--model.network.width=32"),
+        *("--model.network.encoder_height=64", "--model.network.trained_blocks=2", "--model.warmup_steps=2"),
+    ],
 }
 PRIOR = ["--config=configs/quickstart.yaml", "--config=configs/model/row_prior.yaml", *SMALL_ROOMS]
 

@@ -36,7 +36,7 @@ def test_the_run_folder_is_the_record(trained, run):
 
 @pytest.mark.parametrize("network", TINY)
 def test_training_lowers_the_loss(run, network):
-    still = "--data.augmentation={yaw: none, flip: false, color: 0}"
+    still = "--data.augmentation={yaw: none, flip: false, color: 0, tilt: 0, noise: 0, blank_poles: 0}"
     run(
         "fit",
         *TINY[network],

@@ -9,22 +9,26 @@ from torch.utils._pytree import tree_leaves
 import depth360
 from depth360.metrics.protocol import PROTOCOLS
 from depth360.metrics.scoring import image_metrics
-from lightning_modules import ContextFusionModule, ContourletModule
-from tests.test_networks import ENCODERS, LOSSES, contextfusion, contourlet
+from lightning_modules import ContextFusionModule, ContourletModule, PanoDPTModule
+from tests.test_networks import ENCODERS, LOSSES, contextfusion, contourlet, panodpt
 
 NETWORKS = {
     "contourlet": (contourlet, {}),
     "paper": (contourlet, {"mask": "paper", "fusion": "aspp"}),
     "haar cube": (contourlet, {"transform": "haar", "cue": "cube", "mask": "visu", "spherical_encoder": True}),
     "contextfusion": (contextfusion, {"feather": True}),
+    "panodpt": (panodpt, {"contourlet_cue": True}),
 }
 
 
-def module(name, encoder="test_resnet", **settings):
+def module(name, encoder=None, **settings):
     make, options = NETWORKS[name]
     torch.manual_seed(0)
-    kind = ContourletModule if make is contourlet else ContextFusionModule
-    return kind(make(encoder, **options), LOSSES[make], **settings)
+    kind = {contourlet: ContourletModule, contextfusion: ContextFusionModule, panodpt: PanoDPTModule}[make]
+    network = make(encoder or ("test_vit" if make is panodpt else "test_resnet"), **options)
+    if make is panodpt:  # a head of zeros would hide the rest
+        torch.nn.init.normal_(network.head.out.weight, std=0.02)
+    return kind(network, LOSSES[make], **settings)
 
 
 def batch(device="cpu", height=32):
@@ -59,7 +63,9 @@ def test_a_step_neither_reads_from_the_device_nor_copies_to_it(name):
         work()
 
 
-@pytest.mark.parametrize(("name", "recomputed"), [("contourlet", False), ("haar cube", True), ("contextfusion", True)])
+@pytest.mark.parametrize(
+    ("name", "recomputed"), [("contourlet", False), ("haar cube", True), ("contextfusion", True), ("panodpt", True)]
+)
 def test_network_and_loss_compile_to_one_graph(name, recomputed, monkeypatch):
     torch.compiler.reset()
     graphs = []
@@ -83,7 +89,8 @@ def test_the_inference_form_compiles_to_one_graph():
 
 
 @pytest.mark.parametrize(
-    ("name", "encoder"), [("contextfusion", "resnet10t"), *(("contourlet", name) for name in ENCODERS[:4])]
+    ("name", "encoder"),
+    [("contextfusion", "resnet10t"), ("panodpt", None), *(("contourlet", name) for name in ENCODERS[:4])],
 )
 def test_activation_checkpointing_saves_memory_and_changes_nothing(name, encoder):
     results, kept = [], []

@@ -4,10 +4,11 @@ import timm
 import torch
 from torch.testing import assert_close
 
-from depth360 import ContextFusion, ContourletNet
+from depth360 import ContextFusion, ContourletNet, PanoDPT
 from depth360.errors import InputError
 from depth360.losses.contextfusion import ContextFusionLoss
 from depth360.losses.contourlet import ContourletLoss
+from depth360.losses.panodpt import PanoDPTLoss
 from depth360.networks.encoder import Encoder
 from depth360.networks.row_prior import RowPrior
 from tests import oracle
@@ -22,7 +23,11 @@ def contextfusion(encoder="resnet10t", **options):
     return ContextFusion(encoder, pretrained=False, **small | options)
 
 
-LOSSES = {contourlet: ContourletLoss(), contextfusion: ContextFusionLoss()}
+def panodpt(encoder="test_vit", **options):
+    return PanoDPT(encoder, pretrained=False, **{"encoder_height": 64, "width": 32, "context_blocks": 1} | options)
+
+
+LOSSES = {contourlet: ContourletLoss(), contextfusion: ContextFusionLoss(), panodpt: PanoDPTLoss()}
 
 
 def train_step(make, net, height=32):

@@ -25,6 +25,7 @@ from tqdm import tqdm
 from depth360.data.source import Panorama, Source
 from depth360.errors import InputError
 
+CPU_SHARE = "DEPTH360_JOB_CPUS"
 _FORMAT = 1  # raise it with any change to the slots or to how files are decoded
 _SLOTS_PER_SYNC = 32
 
@@ -87,6 +88,9 @@ def default_cache_dir() -> Path:
 
 
 def available_cpus() -> int:
+    """The cores that this job may use. A study or a sweep gives each of its jobs a share."""
+    if share := os.environ.get(CPU_SHARE):
+        return int(share)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

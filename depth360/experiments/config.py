@@ -14,6 +14,18 @@ Config = dict[str, Any]
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs inside the package; a clone has them beside it.
 _SHIPPED = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
+# Settings that configs stored by earlier releases lack, each with the value that does what those releases did.
+LATER_SETTINGS: Config = {
+    "model.warmup_steps": 0,
+    "model.optimizer": "adam",
+    "model.network.circular_encoder": False,
+    "model.loss.latitude_weighted": False,
+    "data.realism": [],
+    "data.supersample": True,
+    "data.augmentation.tilt": 0,
+    "data.augmentation.noise": 0,
+    "data.augmentation.blank_poles": 0,
+}
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
@@ -83,12 +95,17 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> Config:
     return flat
 
 
+def identity(config: Mapping[str, Any]) -> Config:
+    """:func:`flatten`, less the later settings that change nothing. It is the same whichever release wrote it."""
+    return {key: value for key, value in flatten(config).items() if (key, value) not in LATER_SETTINGS.items()}
+
+
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
     """The (old, new) values of settings that both configs have and that differ.
 
-    A setting that only one has follows from a changed class, or was added by a release since the other was written.
+    Both have every one of ``LATER_SETTINGS``. Any other that only one has follows from a changed class.
     """
-    before, after = flatten(old), flatten(new)
+    before, after = LATER_SETTINGS | flatten(old), LATER_SETTINGS | flatten(new)
     return {key: (before[key], value) for key, value in after.items() if before.get(key, value) != value}
 
 

@@ -52,7 +52,7 @@ def machine_slots(trainers: Sequence[Config], jobs: int | None) -> list[Slot]:
     """Divide the machine among ``jobs`` at a time: by default as many as its GPUs can serve, or one without any."""
     import torch
 
-    from depth360.data.cache import available_cpus
+    from depth360.data.cache import CPU_SHARE, available_cpus
 
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs is {jobs}; give 1 or more.")
@@ -63,7 +63,8 @@ def machine_slots(trainers: Sequence[Config], jobs: int | None) -> list[Slot]:
     jobs = jobs or len(groups)
     threads = {"OMP_NUM_THREADS": str(max(available_cpus() // (jobs * each), 1))}
     threads = threads if jobs > 1 and "OMP_NUM_THREADS" not in os.environ else {}
-    return [groups[k % len(groups)] | threads for k in range(jobs)]
+    share = {CPU_SHARE: str(max(available_cpus() // jobs, 1))} if jobs > 1 else {}
+    return [groups[k % len(groups)] | threads | share for k in range(jobs)]
 
 
 def run_in_slots(slots: Sequence[Slot], tasks: Iterator[T], work: Callable[[T, Slot], None]) -> None:

@@ -5,7 +5,7 @@ from typing import Literal
 from torch import Tensor, nn
 
 from depth360.errors import InputError, check_choice
-from depth360.losses.terms import berhu, masked_error, masked_mean, sobel, whole_neighbourhood
+from depth360.losses.terms import berhu, masked_error, masked_mean, pixel_weights, sobel, whole_neighbourhood
 from depth360.networks.contourlet import ContourletOutput
 
 
@@ -23,6 +23,7 @@ class ContourletLoss(nn.Module):
         threshold: The error in metres at which BerHu turns quadratic.
         normalise_scales: Compare coarse scales in metres. The paper's text leaves in the low-pass gain, which
             weighs the coarsest scale's quadratic error 256 times.
+        latitude_weighted: Weight each pixel by its area on the sphere.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class ContourletLoss(nn.Module):
         gradient_directions: Literal[2, 8] = 8,
         threshold: float = 0.2,
         normalise_scales: bool = True,
+        latitude_weighted: bool = False,
     ) -> None:
         super().__init__()
         check_choice("gradient_directions", gradient_directions, (2, 8))
@@ -42,6 +44,7 @@ class ContourletLoss(nn.Module):
         self.output_weight, self.contourlet_weight = output_weight, contourlet_weight
         self.multiscale_weight, self.gradient_weight = multiscale_weight, gradient_weight
         self.diagonals, self.threshold, self.normalise_scales = gradient_directions == 8, threshold, normalise_scales
+        self.latitude_weighted = latitude_weighted
 
     def forward(self, output: ContourletOutput, truth: Tensor, mask: Tensor) -> dict[str, Tensor]:
         """Return the weighted terms, whose sum is the loss, for B×1×H×2H truth in metres and its validity."""
@@ -61,7 +64,7 @@ class ContourletLoss(nn.Module):
         return terms
 
     def _berhu(self, error: Tensor, mask: Tensor) -> Tensor:
-        return masked_mean(berhu(error, self.threshold), mask)
+        return masked_mean(berhu(error, self.threshold), pixel_weights(mask, self.latitude_weighted))
 
     def _multiscale(self, output: ContourletOutput, truth: Tensor, mask: Tensor) -> Tensor:
         # Holes take the prediction, so that the low-pass does not smear them into valid pixels.

@@ -12,9 +12,19 @@ def masked_error(prediction: Tensor, truth: Tensor, mask: Tensor) -> Tensor:
     return (at_least_float32(prediction) - truth).where(mask, 0)
 
 
-def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    """The mean of ``values`` where ``mask`` is true, or 0 if it is true nowhere."""
-    return values.where(mask, 0).sum() / mask.expand_as(values).sum().clamp(min=1)
+def masked_mean(values: Tensor, mask: Tensor, dim: tuple[int, ...] | None = None) -> Tensor:
+    """The mean of ``values`` where ``mask`` is true, or 0 if it is true nowhere. A float mask holds weights."""
+    total = (values * mask).where(mask > 0, 0) if mask.is_floating_point() else values.where(mask, 0)
+    weight = mask.expand_as(values).sum(dim)
+    return total.sum(dim) / weight.where(weight > 0, 1)
+
+
+def pixel_weights(mask: Tensor, by_latitude: bool) -> Tensor:
+    """A B×1×h×W mask as it is, or times the cosine of latitude. It may lack rows at both poles, as Sobel's does."""
+    if not by_latitude:
+        return mask
+    rows, width = mask.shape[-2:]
+    return mask * torch.cos((torch.arange(rows, device=mask.device) + 0.5 - rows / 2) * (2 * torch.pi / width))[:, None]
 
 
 def berhu(error: Tensor, threshold: Tensor | float) -> Tensor:

@@ -1,19 +1,18 @@
 """Convolutional timm encoders whose features can be edited on their way to the next stage."""
 
-import difflib
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import timm
 import torch
 import torch.nn.functional as F
 from timm.models import FeatureDictNet
 from torch import Tensor, nn
 
 from depth360.errors import InputError
+from depth360.networks.timm_models import create_model
 
 Edits = Mapping[int, Callable[[Tensor], Tensor]]
 
@@ -149,25 +148,7 @@ def resized(x: Tensor, size: tuple[int, ...]) -> Tensor:
 
 
 def _create(name: str, pretrained: bool, weights: Path | None) -> Any:
-    architecture, _, tag = name.partition(".")
-    tags = timm.list_pretrained(f"{architecture}.*")
-    if architecture not in timm.list_models() or (tag and name not in tags):
-        close = difflib.get_close_matches(name, tags or timm.list_models(), n=3, cutoff=0.5)
-        raise InputError(f"timm has no encoder {name!r}. Try {', '.join(close) or 'a name from timm.list_models()'}.")
-    if weights is not None and not Path(weights).is_file():
-        raise InputError(f"encoder_weights: there is no file {weights}.")
-    load = pretrained or weights is not None
-    source = None if weights is None else {"file": str(weights), "custom_load": False}
-    try:
-        body = timm.create_model(name, features_only=True, pretrained=load, pretrained_cfg_overlay=source)
-    except Exception as error:  # timm passes on whatever the hub client or the file reader raises
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        remedy = "Without network access, set encoder_weights to a local file, or pretrained to false."
-        if weights is not None:
-            remedy = f"{weights} must hold a state dict of that timm model."
-        raise InputError(
-            f"Could not build encoder {name!r} ({cause}). {remedy if load else 'Choose another.'}"
-        ) from error
+    body, load = create_model(name, pretrained, weights, features_only=True), pretrained or weights is not None
     for module in body.modules():
         # timm starts residual branches switched off; the papers' torchvision ResNets do not.
         if not load and isinstance(module, nn.BatchNorm2d) and module.affine and not module.weight.any():

@@ -49,6 +49,16 @@ def wrapped_conv(
     return nn.Conv2d(inputs, outputs, 3, stride, padding=(dilation, 0), dilation=dilation, bias=bias)
 
 
+class PointwiseLinear(nn.Linear):
+    """A linear layer that a CPU runs as a 1×1 convolution: on AMD's, oneDNN is over twice as fast as MKL."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not x.is_cpu or torch.compiler.is_compiling():
+            return super().forward(x)
+        pixels = x.reshape(1, 1, -1, self.in_features).permute(0, 3, 1, 2)
+        return F.conv2d(pixels, self.weight[..., None, None], self.bias).permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
+
+
 class UpsampledConv(nn.ConvTranspose2d):
     """A 3×3 convolution after :func:`upsample`, in 4/9 of the arithmetic. Its input and output are wrapped.
 

@@ -54,7 +54,7 @@ def bed(rng: Generator) -> Piece:
     return piece
 
 
-def _cabinet(rng: Generator, half: float, top: float, depth: float) -> Piece:
+def cabinet(rng: Generator, half: float, top: float, depth: float) -> Piece:
     piece, front, handle = Piece(), veneer(rng), metal(rng)
     piece.box((-half, half), (0, top), (0, depth), plain(front.accent))
     edges = np.linspace(-half, half, max(round(half / 0.25), 1) + 1)
@@ -66,12 +66,12 @@ def _cabinet(rng: Generator, half: float, top: float, depth: float) -> Piece:
 
 
 def wardrobe(rng: Generator) -> Piece:
-    return _cabinet(rng, rng.uniform(0.4, 1.1), rng.uniform(1.8, 2.25), rng.uniform(0.5, 0.62))
+    return cabinet(rng, rng.uniform(0.4, 1.1), rng.uniform(1.8, 2.25), rng.uniform(0.5, 0.62))
 
 
 def sideboard(rng: Generator) -> Piece:
     half, top, depth = rng.uniform(0.25, 1.0), rng.uniform(0.45, 0.95), rng.uniform(0.38, 0.5)
-    piece = _cabinet(rng, half, top, depth)
+    piece = cabinet(rng, half, top, depth)
     if half > 0.55 and rng.random() < 0.5:
         piece.post(0, 0.2, 0.04, (top, top + 0.1), metal(rng))
         piece.box((-0.8 * half, 0.8 * half), (top + 0.1, top + 0.1 + 0.9 * half), (0.18, 0.22), plain((0.01,) * 3))
@@ -82,7 +82,7 @@ def sideboard(rng: Generator) -> Piece:
 
 def kitchen(rng: Generator) -> Piece:
     half = rng.uniform(0.8, 1.6)
-    piece = _cabinet(rng, half, 0.86, 0.58)
+    piece = cabinet(rng, half, 0.86, 0.58)
     piece.box((-half - 0.01, half + 0.01), (0.86, 0.9), (0, 0.63), metal(rng))
     piece.box((-half, half), (0.9, 1.45), (0, 0.01), materials.tiles(rng)._replace(size=0.15))
     piece.box((-half, half), (1.45, 2.15), (0, 0.35), veneer(rng)._replace(size=0.5))
@@ -104,7 +104,7 @@ def bookcase(rng: Generator) -> Piece:
     return piece
 
 
-def _table(rng: Generator, half: float, z: Span, top: float) -> Piece:
+def table(rng: Generator, half: float, z: Span, top: float) -> Piece:
     piece, board = Piece(), veneer(rng)
     piece.box((-half, half), (top - 0.04, top), z, board)
     _legs(piece, (-half, half), z, top - 0.04, rng.uniform(0.015, 0.035), board if rng.random() < 0.5 else metal(rng))
@@ -123,7 +123,7 @@ def chair(rng: Generator) -> Piece:
 
 
 def desk(rng: Generator) -> Piece:
-    piece = _table(rng, rng.uniform(0.55, 0.9), (0, 0.7), 0.74)
+    piece = table(rng, rng.uniform(0.55, 0.9), (0, 0.7), 0.74)
     piece.post(0, 0.17, 0.02, (0.74, 0.9), metal(rng))
     piece.box((-0.28, 0.28), (0.88, 1.22), (0.19, 0.22), plain((0.015,) * 3))
     piece.add(chair(rng), Pose(rng.uniform(-0.2, 0.2), 0.9, math.pi + rng.uniform(-0.6, 0.6)))
@@ -161,7 +161,7 @@ def shelf(rng: Generator) -> Piece:
 
 def dining_set(rng: Generator) -> Piece:
     half, depth, seat = rng.uniform(0.45, 1.0), rng.uniform(0.38, 0.5), chair(rng)
-    piece = _table(rng, half, (-depth, depth), 0.75)
+    piece = table(rng, half, (-depth, depth), 0.75)
     for x in (-half / 2, half / 2) if half > 0.6 else (0,):
         for side, yaw in ((-1, 0.0), (1, math.pi)):
             piece.add(seat, Pose(x, side * (depth + rng.uniform(0, 0.2)), yaw + rng.uniform(-0.3, 0.3)))
@@ -169,7 +169,7 @@ def dining_set(rng: Generator) -> Piece:
 
 
 def coffee_table(rng: Generator) -> Piece:
-    return _table(rng, rng.uniform(0.3, 0.6), (-0.3, 0.3), rng.uniform(0.38, 0.5))
+    return table(rng, rng.uniform(0.3, 0.6), (-0.3, 0.3), rng.uniform(0.38, 0.5))
 
 
 def round_table(rng: Generator) -> Piece:

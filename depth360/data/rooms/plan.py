@@ -36,8 +36,11 @@ class Wall:
 
 
 class Room:
-    def __init__(self, x: Span, z: Span, ceiling: float) -> None:
-        self.bounds = Bounds(x, (0, ceiling), z)
+    """Its walls are upright as far as ``ceiling``. A shaped ceiling climbs ``rise`` more, to ``top``."""
+
+    def __init__(self, x: Span, z: Span, ceiling: float, rise: float = 0.0) -> None:
+        self.rise, self.top = rise, ceiling + rise
+        self.bounds = Bounds(x, (0, self.top), z)
         self.ceiling, self.area = ceiling, (x[1] - x[0]) * (z[1] - z[0])
         corners = (x[0], z[0]), (x[0], z[1]), (x[1], z[1]), (x[1], z[0])
         self.walls = [
@@ -45,26 +48,58 @@ class Room:
         ]
 
 
-def floor_plan(rng: Generator) -> list[Room]:
-    """Two to five rooms. Every two that share enough wall are joined by a door, an arch or a wide gap."""
-    cells = [((0.0, rng.uniform(5.5, 11.5)), (0.0, rng.uniform(3.5, 9.0)))]
-    for _ in range(rng.integers(1, 5)):
-        x, z = max(cells, key=lambda cell: max(high - low for low, high in cell))
-        across_x = x[1] - x[0] > z[1] - z[0]
-        low, high = x if across_x else z
-        if high - low > 2 * _NARROWEST_ROOM:
-            cut = rng.uniform(low + _NARROWEST_ROOM, high - _NARROWEST_ROOM)
-            cells.remove((x, z))
-            cells += [(part, z) if across_x else (x, part) for part in ((low, cut), (cut, high))]
-    usual = rng.uniform(2.4, 3.2)
-    rooms = [Room(x, z, usual + (rng.uniform(0.2, 1.2) if rng.random() < 0.15 else 0)) for x, z in cells]
+def floor_plan(rng: Generator, varied: bool = False) -> list[Room]:
+    """Rooms, of which every two that share enough wall are joined by a door, an arch or a wide gap.
+
+    There are up to five. A ``varied`` plan has up to eleven, from closets and corridors to tall halls.
+    """
+    rooms = _varied_rooms(rng) if varied else _plain_rooms(rng)
     for first, second in itertools.permutations(rooms, 2):
         _join(rng, first, second)
     for room in rooms:
         for wall in room.walls:
             if wall.outer and rng.random() < 0.6:
-                _add_windows(rng, wall, room.ceiling)
+                (_glaze if varied and rng.random() < 0.25 else _add_windows)(rng, wall, room.ceiling)
     return rooms
+
+
+def _plain_rooms(rng: Generator) -> list[Room]:
+    cells = [((0.0, rng.uniform(5.5, 11.5)), (0.0, rng.uniform(3.5, 9.0)))]
+    for _ in range(rng.integers(1, 5)):
+        _split(rng, cells, max(cells, key=lambda cell: max(high - low for low, high in cell)))
+    usual = rng.uniform(2.4, 3.2)
+    return [Room(x, z, usual + (rng.uniform(0.2, 1.2) if rng.random() < 0.15 else 0)) for x, z in cells]
+
+
+def _varied_rooms(rng: Generator) -> list[Room]:
+    width, depth = rng.uniform(6, 19), rng.uniform(4, 12)
+    cells = [((0.0, width), (0.0, depth))]
+    if depth > 6 and rng.random() < 0.4:
+        near = rng.uniform(_NARROWEST_ROOM, depth - 3.7)
+        corridor = near, near + rng.uniform(1.3, min(2.6, depth - near - _NARROWEST_ROOM))
+        sides = [((0.0, width), (0.0, near)), ((0.0, width), (corridor[1], depth))]
+        cells, fixed = sides, [((0.0, width), corridor)]
+    else:
+        fixed = []
+    for _ in range(rng.integers(1, 9)):
+        _split(rng, cells, max(cells, key=lambda cell: max(high - low for low, high in cell) * rng.uniform(0.4, 1)))
+    usual, rooms = rng.triangular(2.3, 2.65, 3.4), []
+    for x, z in cells + fixed:
+        span = min(x[1] - x[0], z[1] - z[0])
+        ceiling = usual + (rng.uniform(0, 0.35) * span if rng.random() < 0.15 else 0)
+        rooms.append(Room(x, z, ceiling, min(rng.uniform(0.1, 0.45) * span, 2.5) if rng.random() < 0.17 else 0))
+    return rooms
+
+
+def _split(rng: Generator, cells: list[tuple[Span, Span]], cell: tuple[Span, Span]) -> None:
+    """Cut one of the cells across its longer side, if that leaves two rooms."""
+    x, z = cell
+    across_x = x[1] - x[0] > z[1] - z[0]
+    low, high = x if across_x else z
+    if high - low > 2 * _NARROWEST_ROOM:
+        cut = rng.uniform(low + _NARROWEST_ROOM, high - _NARROWEST_ROOM)
+        cells.remove(cell)
+        cells += [(part, z) if across_x else (x, part) for part in ((low, cut), (cut, high))]
 
 
 def _join(rng: Generator, first: Room, second: Room) -> None:
@@ -95,9 +130,17 @@ def _join(rng: Generator, first: Room, second: Room) -> None:
 
 
 def _add_windows(rng: Generator, wall: Wall, ceiling: float) -> None:
+    if wall.length < _NARROWEST_ROOM:
+        return
     count = max(1, int(wall.length / rng.uniform(2, 3.5)))
     bay = wall.length / count
     width = min(rng.uniform(0.8, 2.2), bay - 0.9)
     y = rng.uniform(0.75, 1.05) if rng.random() < 0.8 else 0.15, min(rng.uniform(2.0, 2.5), ceiling - 0.25)
     start = rng.uniform(0.4, bay - width - 0.4)
     wall.openings += [Opening((k * bay + start, k * bay + start + width), y) for k in range(count)]
+
+
+def _glaze(rng: Generator, wall: Wall, ceiling: float) -> None:
+    """One window over most of the wall."""
+    left, right = rng.uniform(0.1, 0.3, 2) * wall.length
+    wall.openings.append(Opening((left, wall.length - right), (0.05, ceiling - rng.uniform(0.15, 0.4))))

@@ -1,13 +1,15 @@
 """Exact ray casting of a scene onto an equirectangular grid.
 
-Every solid is upright, so a ray is inside its outline over a stretch that depends on the column alone, and between
-its top and bottom over a stretch that depends on the row alone. A pixel only intersects the two. Stretches are
-measured along the floor.
+A ray is inside an upright solid's outline over a stretch that depends on the column alone, and between its top and
+bottom over a stretch that depends on the row alone. A pixel only intersects the two. Stretches are measured along the
+floor. A leaning solid is intersected in full, within the pixels of the upright box around it.
 """
+
+from typing import Any
 
 import numpy as np
 
-from depth360.data.rooms.scene import Scene, Shape, Vector
+from depth360.data.rooms.scene import Scene, Shape, Solid, Vector, upright_half
 from depth360.geometry import sphere
 
 
@@ -17,7 +19,8 @@ def cast(scene: Scene, origin: Vector, heading: float, height: int) -> tuple[np.
     Returns:
         H×2H float32 metres along the ray (infinite on a miss), and the H×2H indices of the solids hit.
     """
-    shape, half, yaw = (scene.columns[name] for name in ("shape", "half", "yaw"))
+    yaw, pitch = scene.columns["yaw"], scene.columns["pitch"]
+    half, shape = upright_half(scene.columns["half"], pitch), np.where(pitch, Shape.BOX, scene.columns["shape"])
     latitude = sphere.latitudes(height)
     # In each solid's own frame, scaled so that it fills [−1, 1]³.
     start = to_local(np.array(origin) - scene.columns["centre"], yaw) / half
@@ -49,7 +52,10 @@ def cast(scene: Scene, origin: Vector, heading: float, height: int) -> tuple[np.
         )
         for k, left, right in zip(owners[::2].tolist(), edges[::2].tolist(), edges[1::2].tolist(), strict=True):
             i, j = slice(first_row[k], last_row[k]), slice(left, right)
-            if ellipsoid[k]:
+            if pitch[k]:
+                step = dx[k, j] * half[k, 0], dy[k, i, None] * half[k, 1], dz[k, j] * half[k, 2]
+                enter, leave = _leaning(scene.solids[k], start[k] * half[k], step)
+            elif ellipsoid[k]:
                 slope = dy[k, i, None]
                 enter, leave = _roots(a[k, j] + slope * slope, b[k, j] + y[k] * slope, c[k] + y[k] * y[k])
             else:
@@ -66,6 +72,29 @@ def to_local(vector: np.ndarray, yaw: np.ndarray) -> np.ndarray:
     x, y, z = np.moveaxis(vector, -1, 0)
     cos, sin = np.cos(yaw), np.sin(yaw)
     return np.stack([x * cos - z * sin, y, x * sin + z * cos], -1)
+
+
+def unpitch(x: Any, y: Any, z: Any, pitch: Any) -> tuple[Any, Any, Any]:
+    """Express a vector's parts in frames that lean by ``pitch``."""
+    cos, sin = np.cos(pitch), np.sin(pitch)
+    return x, y * cos + z * sin, z * cos - y * sin
+
+
+def _leaning(solid: Solid, start: np.ndarray, step: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Where rays enter and leave a solid. They are given from its centre, in the frame of its yaw."""
+    (x, y, z), (dx, dy, dz) = (
+        [part / half for part, half in zip(unpitch(v[0], v[1], v[2], solid.pitch), solid.half, strict=True)]
+        for v in (start, step)
+    )
+    if solid.shape == Shape.ELLIPSOID:
+        return _roots(dx * dx + dy * dy + dz * dz, x * dx + y * dy + z * dz, x * x + y * y + z * z - 1)
+    if solid.shape == Shape.CYLINDER:
+        enter, leave = _roots(dx * dx + dz * dz, x * dx + z * dz, x * x + z * z - 1)
+    else:
+        (x_in, x_out), (z_in, z_out) = _slab(x, dx), _slab(z, dz)
+        enter, leave = np.maximum(x_in, z_in), np.minimum(x_out, z_out)
+    y_in, y_out = _slab(y, dy)
+    return np.maximum(enter, y_in), np.minimum(leave, y_out)
 
 
 def _slab(start: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ Span = tuple[float, float]
 
 class Shape(IntEnum):
     BOX = 0
-    CYLINDER = 1  # upright
+    CYLINDER = 1  # around its own y axis
     ELLIPSOID = 2
 
 
@@ -29,14 +29,23 @@ class Pattern(IntEnum):
     OUTDOORS = 7
 
 
+class Texture(NamedTuple):
+    tile: int = 0
+    size: float = 1.0  # metres across
+    contrast: float = 0.0  # the standard deviation of the log albedo
+
+
 class Material(NamedTuple):
-    """Two linear RGB colours, mixed by a pattern that repeats every ``size`` metres. ``glow`` is emitted light."""
+    """Two linear RGB colours, mixed by a pattern that repeats every ``size`` metres."""
 
     color: Vector
     accent: Vector
     pattern: Pattern = Pattern.MOTTLED
     size: float = 0.5
-    glow: float = 0.0
+    glow: float = 0.0  # emitted light
+    bevel: float = 0.0  # a box is shaded as if its edges were rounded by this radius
+    gloss: float = 0.0  # from 0 to 1
+    texture: Texture = Texture()
 
 
 class Pose(NamedTuple):
@@ -70,7 +79,8 @@ class Bounds(NamedTuple):
         return Bounds((min(xs), max(xs)), self.y, (min(zs), max(zs)))
 
     def overlaps(self, other: "Bounds") -> bool:
-        return all(a[0] < b[1] and b[0] < a[1] for a, b in zip(self, other, strict=True))
+        (x, y, z), (a, b, c) = self, other
+        return x[0] < a[1] and a[0] < x[1] and z[0] < c[1] and c[0] < z[1] and y[0] < b[1] and b[0] < y[1]
 
     def holds(self, other: "Bounds") -> bool:
         return all(a[0] <= b[0] and b[1] <= a[1] for a, b in zip(self, other, strict=True))
@@ -82,6 +92,7 @@ class Solid(NamedTuple):
     half: Vector  # half its size along its own axes
     yaw: float
     material: Material
+    pitch: float = 0.0  # leans its own +y towards +z, before the yaw
 
 
 @dataclass
@@ -103,21 +114,40 @@ class Piece:
         """Add a solid of the given radius around an upright axis."""
         self.box((x - radius, x + radius), y, (z - radius, z + radius), material, shape)
 
+    def strut(
+        self, x: Span, start: Span, end: Span, thickness: float, material: Material, shape: Shape = Shape.BOX
+    ) -> None:
+        """Add a leaning solid whose own y axis runs from one (y, z) to another."""
+        centre = (x[0] + x[1]) / 2, (start[0] + end[0]) / 2, (start[1] + end[1]) / 2
+        half = abs(x[1] - x[0]) / 2, math.dist(start, end) / 2, thickness / 2
+        self.solids.append(Solid(shape, centre, half, 0.0, material, math.atan2(end[1] - start[1], end[0] - start[0])))
+
     def add(self, piece: "Piece", pose: Pose) -> None:
         self.solids += [
-            Solid(s.shape, pose.apply(s.centre), s.half, s.yaw + pose.yaw, s.material) for s in piece.solids
+            Solid(s.shape, pose.apply(s.centre), s.half, s.yaw + pose.yaw, s.material, s.pitch) for s in piece.solids
         ]
 
     def bounds(self) -> Bounds:
-        centre, half, yaw = (np.array([getattr(s, name) for s in self.solids]) for name in ("centre", "half", "yaw"))
-        cos, sin = np.abs(np.cos(yaw)), np.abs(np.sin(yaw))
-        reach = np.stack([half[:, 0] * cos + half[:, 2] * sin, half[:, 1], half[:, 0] * sin + half[:, 2] * cos], 1)
-        return Bounds(*zip((centre - reach).min(0).tolist(), (centre + reach).max(0).tolist(), strict=True))
+        _, centre, half, yaw, _, pitch = zip(*self.solids, strict=True)
+        return _bounds(np.array(centre), upright_half(np.array(half), np.array(pitch)), np.array(yaw))
+
+
+def upright_half(half: np.ndarray, pitch: np.ndarray) -> np.ndarray:
+    """The n×3 half sizes of the upright boxes around n leaning solids."""
+    (x, y, z), cos, sin = half.T, np.abs(np.cos(pitch)), np.abs(np.sin(pitch))
+    return np.stack([x, y * cos + z * sin, y * sin + z * cos], 1)
+
+
+def _bounds(centre: np.ndarray, half: np.ndarray, yaw: np.ndarray) -> Bounds:
+    cos, sin = np.abs(np.cos(yaw)), np.abs(np.sin(yaw))
+    reach = np.stack([half[:, 0] * cos + half[:, 2] * sin, half[:, 1], half[:, 0] * sin + half[:, 2] * cos], 1)
+    return Bounds(*zip((centre - reach).min(0).tolist(), (centre + reach).max(0).tolist(), strict=True))
 
 
 class Light(NamedTuple):
     position: Vector
     color: Vector  # linear RGB, scaled by its power
+    shadows: bool = True
 
 
 class Lighting(NamedTuple):
@@ -126,6 +156,16 @@ class Lighting(NamedTuple):
     room: Bounds
     ambient: Vector
     lights: list[Light]
+
+
+class Optics(NamedTuple):
+    """How light bounces around the camera's room, and how the camera records it."""
+
+    room: Bounds
+    occlusion: float  # the power to which ambient occlusion is raised
+    glare: float  # the share of light that the lens spreads
+    compression: float  # from 0, for a plain exposure, to 1, for one that evens out all large areas
+    balance: Vector  # the gain of each colour
 
 
 @dataclass(frozen=True)
@@ -137,10 +177,11 @@ class Scene:
     camera: Vector
     heading: float  # the yaw of the panorama's centre column
     exposure: float  # the linear brightness that the picture's median is brought to
+    optics: Optics | None = None  # without it, surfaces are matte and shadows hard
 
     @cached_property
     def columns(self) -> dict[str, np.ndarray]:
         """Every field of the solids and of their materials, as an array with a row per solid."""
-        *geometry, materials = zip(*self.solids, strict=True)
-        values = [*geometry, *zip(*materials, strict=True)]
-        return dict(zip(Solid._fields[:-1] + Material._fields, map(np.array, values), strict=True))
+        fields = dict(zip(Solid._fields, zip(*self.solids, strict=True), strict=True))
+        fields |= zip(Material._fields, zip(*fields.pop("material"), strict=True), strict=True)
+        return {name: np.array(values) for name, values in fields.items()}

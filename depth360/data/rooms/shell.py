@@ -17,14 +17,14 @@ def shell(rng: Generator, room: Room, view: Material) -> Piece:
     x, z = ((low - _OVERLAP, high + _OVERLAP) for low, high in (room.bounds.x, room.bounds.z))
     piece.box(x, (-0.2, 0), z, materials.flooring(rng))
     ceiling = materials.white(rng) if rng.random() < 0.8 else materials.wall_finish(rng)
-    piece.box(x, (room.ceiling, room.ceiling + 0.2), z, ceiling)
+    piece.box(x, (room.top, room.top + 0.2), z, ceiling)
     if rng.random() < 0.2:
         drop = rng.uniform(0.1, 0.22)
         for beam in np.arange(x[0] + 0.6, x[1] - 0.3, rng.uniform(0.8, 1.6)).tolist():
             piece.box((beam, beam + 0.14), (room.ceiling - drop, room.ceiling), (z[0] + 0.01, z[1] - 0.01), trim)
     for wall in room.walls:
         paint = materials.wall_finish(rng) if rng.random() < 0.15 else finish
-        piece.add(_wall(rng, wall, room.ceiling, paint, trim, view), wall.pose)
+        piece.add(_wall(rng, wall, room.top, paint, trim, view), wall.pose)
     return piece
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from depth360.errors import InputError
-from depth360.experiments.config import Config, differences, flatten, read_config
+from depth360.experiments.config import LATER_SETTINGS, Config, differences, flatten, read_config
 from depth360.experiments.history import read_history
 from depth360.experiments.run import RunFolder, affects_results
 from depth360.experiments.storage import read_versioned
@@ -181,7 +181,7 @@ def _state(run: RunFolder) -> str:
 
 
 def _settings(config: Config) -> Config:
-    flat = flatten(config)
+    flat = LATER_SETTINGS | flatten(config)
     left_out = ("seed_everything", "init_from", "data.class_path", "data.effective_batch_size")
     return {key: value for key, value in flat.items() if affects_results(key) and key not in left_out}
 

@@ -14,6 +14,7 @@ from depth360.errors import InputError, check_choice
 from depth360.geometry.patch_layout import CubeFaces
 from depth360.geometry.tangent import cut_patches, merge_patches
 from depth360.networks.base import DepthNetwork, DepthOutput, check_multiple_of_32, check_panoramas
+from depth360.networks.circular import make_circular
 from depth360.networks.contourlet.blocks import (
     HEAD_CHANNELS,
     CoefficientGenerator,
@@ -66,6 +67,7 @@ class ContourletNet(DepthNetwork):
         wrap: The contourlet transform's boundary rule; ``toolbox`` is the authors'.
         cue: Take SSFM's band-passes on the ``panorama``, or on six ``cube`` faces of half its height.
         spherical_encoder: Let the encoder's convolutions sample the plane tangent to the sphere (Spherical-ResNet).
+        circular_encoder: Pad the encoder's layers from across the seam, as the decoder's are, and not with zeros.
     """
 
     def __init__(
@@ -82,6 +84,7 @@ class ContourletNet(DepthNetwork):
         wrap: Wrap = "lattice",
         cue: Cue = "panorama",
         spherical_encoder: bool = False,
+        circular_encoder: bool = False,
     ) -> None:
         super().__init__()
         check_choice("mask", mask, get_args(MaskKind))
@@ -96,6 +99,8 @@ class ContourletNet(DepthNetwork):
         self.encoder = Encoder(encoder, pretrained, encoder_weights)
         if spherical_encoder:
             make_spherical(self.encoder)
+        if circular_encoder:
+            make_circular(self.encoder)
         channels = self.encoder.channels
         self.ssfm = nn.ModuleList(SpatialSpectralFusion(channels[stride]) for stride in (4, 8, 16) if ssfm)
 

@@ -1,0 +1,42 @@
+"""Circular padding for a convolutional encoder, so that it sees across the panorama's seam."""
+
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from depth360.errors import InputError
+from depth360.networks.encoder import Encoder
+from depth360.networks.layers import wrap_columns
+
+
+def make_circular(encoder: Encoder) -> None:
+    """Let every convolution and pooling take its side padding from across the seam. No weight changes its name."""
+    layer: Any
+    for layer in encoder.modules():
+        if isinstance(layer, nn.Conv2d | nn.MaxPool2d | nn.AvgPool2d) and not isinstance(layer.padding, str):
+            rows, columns = (layer.padding,) * 2 if isinstance(layer.padding, int) else layer.padding
+            if columns:
+                layer.padding = rows, 0
+                layer.register_forward_pre_hook(partial(_wrap, columns))
+    if not _turns_with_its_input(encoder):
+        raise InputError(
+            "circular_encoder needs an encoder whose convolutions and poolings do their own padding, and this one "
+            "pads in another way. Choose one such as resnet50, convnext_tiny or efficientnet_b0."
+        )
+
+
+def _wrap(margin: int, _layer: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+    x, width = inputs[0], inputs[0].shape[-1]
+    if margin <= width:
+        return wrap_columns(x, margin)
+    return x[..., torch.arange(-margin, width + margin, device=x.device) % width]
+
+
+@torch.no_grad()
+def _turns_with_its_input(encoder: Encoder) -> bool:
+    rgb = torch.rand(1, 3, 64, 128, generator=torch.Generator().manual_seed(0))
+    features = encoder.eval()(torch.cat([rgb, rgb.roll(32, -1)]), {})
+    encoder.train()
+    return all((f[0].roll(32 // s, -1) - f[1]).abs().max() <= 1e-3 * f.abs().max() for s, f in features.items())
