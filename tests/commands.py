@@ -30,7 +30,14 @@ TINY = {
     "panodpt": [
         *("--config=configs/experiment/panodpt_rooms_cpu.yaml", *SMALL_ROOMS, *SHORT, "--model.freeze_encoder=false"),
         *("--model.network.encoder=test_vit", "--model.network.pretrained=false", "--model.network.width=32"),
-        *("--model.network.encoder_height=64", "--model.network.trained_blocks=2", "--model.warmup_steps=2"),
+        *(
+            "--model.network.encoder_height=64",
+            "--model.network.trained_blocks=2",
+            "--model.warmup_steps=2",
+            "--model.loss.gradient_weight=0.1",
+            "--data.realism=[]",
+            "--data.supersample=true",
+        ),
     ],
 }
 PRIOR = ["--config=configs/quickstart.yaml", "--config=configs/model/row_prior.yaml", *SMALL_ROOMS]
