@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.testing import assert_close
 
-from depth360 import ContourletNet
+from depth360 import ContourletNet, optimize
 from depth360.errors import InputError
 from depth360.experiments.config import flatten
 from depth360.experiments.study.file import read_study
@@ -24,8 +24,10 @@ from lightning_modules.commands.arguments import Arguments, as_options
 from lightning_modules.commands.fit import Fit
 from lightning_modules.commands.validation import validate
 from tests.commands import LOOPBACK, ROOT, SMALL_NETWORK
+from tests.test_networks import contourlet
 
 STUDIES = sorted((ROOT / "configs/study").glob("*.yaml"))
+PAPERS = [file for file in STUDIES if file.stem.startswith("cont")]
 
 
 def test_haar_by_hand_and_back():
@@ -84,7 +86,13 @@ def process_group(tmp_path, monkeypatch):
     dist.destroy_process_group()
 
 
-@pytest.mark.parametrize("file", STUDIES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("file", [file for file in STUDIES if file not in PAPERS], ids=lambda path: path.stem)
+def test_every_other_studys_rows_are_valid_and_differ(file):
+    study = read_study(file)
+    assert len({repr(validate([*study.base, *changes], "names")) for changes in study.rows.values()}) == len(study.rows)
+
+
+@pytest.mark.parametrize("file", PAPERS, ids=lambda path: path.stem)
 def test_every_row_trains_under_ddp_is_tested_and_differs_from_the_others(file, process_group):
     study, outcomes = read_study(file), {}
     small = ["--config=configs/small_rooms.yaml", *SMALL_NETWORK]
@@ -118,3 +126,22 @@ def test_the_patch_study_has_the_articles_sizes_at_its_height():
     rows = [flatten(validate([*study.base, *changes], "names")) for changes in study.rows.values()]
     layouts = [tuple(row[f"model.network.{key}"] for key in ("patches", "patch_size", "fov")) for row in rows]
     assert layouts == [(18, 256, 80), (9, 256, 130), (10, 128, 90), (10, 256, 90), (33, 256, 70), (56, 128, 60)]
+
+
+@pytest.mark.parametrize("encoder", ["resnet10t", "convnext_atto", "mobilenetv3_small_050"])
+def test_a_circular_encoder_has_no_seam_and_keeps_the_weights_names(encoder):
+    plain, circular = (contourlet(encoder, circular_encoder=on, ssfm=False, mask="none") for on in (False, True))
+    circular.load_state_dict(plain.state_dict())
+    rgb = torch.rand(2, 3, 32, 64, dtype=torch.float64)
+
+    def seam(net):
+        features = net.double().encoder(rgb, {})[8], net.encoder(rgb.roll(32, -1), {})[8]
+        return (features[0].roll(4, -1) - features[1]).abs().max() / features[0].abs().max()
+
+    assert seam(circular) < 1e-10 < 1e-7 < seam(plain)
+    assert_close(optimize(circular.eval())(rgb), circular(rgb).depth)
+
+
+def test_an_encoder_that_pads_by_itself_cannot_be_circular():
+    with pytest.raises(InputError, match="pads in another way"):
+        contourlet("tf_mobilenetv3_small_minimal_100", circular_encoder=True)

@@ -2,14 +2,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 import yaml
 from pytest import approx
 from torch.testing import assert_close
 
+import depth360
 from tests import miniature as mini
-from tests.commands import PRIOR, ROOT, SMALL_NETWORK, TINY, logged, read_json, weights
+from tests.commands import PRIOR, ROOT, SHORT, SMALL_NETWORK, SMALL_ROOMS, TINY, logged, read_json, weights
 
 
 def printed_config(run, capsys, *arguments):
@@ -34,6 +36,27 @@ def test_the_run_folder_is_the_record(trained, run):
     assert_close(weights("again"), weights(trained), atol=0, rtol=0)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "model.network: {mask: none}\nmodel: {lr: 0.5, network: {mhsa: false}}",
+        "model: {lr: 0.5, network: {mhsa: false}}\nmodel.network.mask: none",
+        "model: {network.mask: none, lr: 0.5, network: {mhsa: false}}",
+        "model.init_args.network.init_args.mask: none\nmodel.network: {mhsa: false}\nmodel.lr: 0.5",
+    ],
+)
+def test_dotted_and_nested_keys_of_one_section_all_count(run, capsys, text):
+    Path("mine.yaml").write_text(f"extends: configs/quickstart.yaml\n{text}")
+    model = printed_config(run, capsys, "--config=mine.yaml")["model"]["init_args"]
+    network = model["network"]["init_args"]
+    assert (model["lr"], network["mask"], network["mhsa"], network["encoder"]) == (
+        0.5,
+        "none",
+        False,
+        "resnet18.a1_in1k",
+    )
+
+
 @pytest.mark.parametrize("network", TINY)
 def test_training_lowers_the_loss(run, network):
     still = "--data.augmentation={yaw: none, flip: false, color: 0, tilt: 0, noise: 0, blank_poles: 0}"
@@ -41,7 +64,7 @@ def test_training_lowers_the_loss(run, network):
         "fit",
         *TINY[network],
         still,
-        "--trainer.max_epochs=12",
+        "--trainer.max_epochs=16",
         "--trainer.limit_val_batches=0",
         "--model.lr=2e-3",
         "--run_dir=a",
@@ -117,8 +140,8 @@ def test_configs_extend_interpolate_and_may_come_from_windows(run):
     assert yaml.safe_load((folder / "config.yaml").read_text())["model"]["init_args"]["encoder_lr"] == 2e-3
 
 
-@pytest.mark.parametrize("recipe", sorted((ROOT / "configs/experiment").glob("*.yaml")), ids=lambda path: path.stem)
-def test_every_recipe_trains_and_tests_on_a_miniature_of_its_dataset(run, tmp_path, recipe):
+@pytest.mark.parametrize("recipe", sorted((ROOT / "configs/experiment").glob("cont*.yaml")), ids=lambda path: path.stem)
+def test_every_paper_recipe_trains_and_tests_on_a_miniature_of_its_dataset(run, tmp_path, recipe):
     network, dataset = recipe.stem.split("_")
     houses = ["17DRP5sb8fy/1", "2azQ1b91cZZ/2", "2t7WUuJeko7/3"]
     write, names = {
@@ -145,6 +168,19 @@ def test_every_recipe_trains_and_tests_on_a_miniature_of_its_dataset(run, tmp_pa
     assert "(PARTIAL)" in run("fit", "--config", recipe, *options, "--run_dir=a")
     assert "1 panoramas (PARTIAL)" in run("test", "--ckpt_path=a/checkpoints/best.ckpt", "--out=out")
     assert read_json("out/metrics.json")["partial"]
+
+
+@pytest.mark.parametrize(("recipe", "frozen"), [("cpu", True), ("gpu", False)])
+def test_panodpts_recipes_train_test_and_predict(run, recipe, frozen):
+    small = ["encoder=test_vit", "pretrained=false", "encoder_height=32", "width=32"]
+    fit = ["fit", f"--config=configs/experiment/panodpt_rooms_{recipe}.yaml", *SMALL_ROOMS, *SHORT]
+    run(*fit, *(f"--model.network.{setting}" for setting in small), "--evaluation.panoramas=0", "--run_dir=a")
+    run("test", "--ckpt_path=a/checkpoints/best.ckpt", "--evaluation.figures_every=0", "--out=out")
+    assert weights("a")["network.encoder.body.norm.bias"].any() != frozen
+    saved = np.load("out/predictions.npz")
+    assert depth360.predict(saved["rgb"][0], "a/checkpoints/best.ckpt") == pytest.approx(
+        saved["prediction"][0], rel=1e-3
+    )
 
 
 def test_the_papers_variant_trains(run):

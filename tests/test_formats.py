@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 
 from depth360.experiments import checkpoint, storage
+from depth360.experiments.config import LATER_SETTINGS, flatten, read_config
+from depth360.experiments.run import affects_results
+from lightning_modules.commands.validation import validate
 from tests.commands import logged, read_csv, read_json
 
 ARCHIVES = sorted(Path(__file__).with_name("formats").glob("*.tar.xz"))
@@ -47,9 +50,21 @@ def test_runs_continue(run, runs):
 
 def test_the_study_is_complete_and_compares(run, runs):
     stamps = [(folder / "checkpoints/last.ckpt").stat().st_mtime_ns for folder in runs]
-    run("study", "study.yaml", "--out=study")
+    assert "started" not in run("study", "study.yaml", "--out=study")
     assert [(folder / "checkpoints/last.ckpt").stat().st_mtime_ns for folder in runs] == stamps
     run("compare", "study", "--out=report")
     shown = {row["row"]: float(row["absrel"]) for row in read_csv("report/table.csv")}
     expected = {folder.parent.name: recorded_scores(folder)["standard"]["absrel"] for folder in runs}
     assert shown == pytest.approx(expected, rel=1e-5)
+
+
+def test_every_setting_that_a_stored_run_lacks_is_declared_and_compared(run, runs):
+    for folder in runs:
+        shutil.copy(folder / "config.yaml", "config.yaml")
+        command = "fit", "--config=config.yaml", f"--run_dir={folder}"
+        assert "data.augmentation.tilt: 0 -> 3.0" in run(*command, "--data.augmentation.tilt=3", status=2)
+        today, stored = (
+            flatten(c) for c in (validate([["--config=config.yaml"]], "names"), read_config(Path("config.yaml")))
+        )
+        added = {key: value for key, value in today.items() if key not in stored and affects_results(key)}
+        assert added.items() <= LATER_SETTINGS.items()

@@ -6,6 +6,7 @@ from torch.testing import assert_close
 
 from depth360.losses.contextfusion import ContextFusionLoss
 from depth360.losses.contourlet import ContourletLoss
+from depth360.losses.panodpt import PanoDPTLoss
 from depth360.losses.terms import berhu, sobel
 from depth360.networks.contextfusion import ContextFusionOutput
 from depth360.networks.contourlet import ContourletOutput
@@ -86,7 +87,12 @@ def test_contextfusion_loss_by_hand():
     assert values(terms) == approx({"iteration1": 0.925, "iteration2": 0.4625})
 
 
-CASES = [(ContourletLoss(), lambda d: fused(d, d)), (ContextFusionLoss(), iterated)]
+CASES = [
+    (ContourletLoss(), lambda d: fused(d, d)),
+    (ContextFusionLoss(), iterated),
+    (PanoDPTLoss(latitude_weighted=True), alone),
+    (ContextFusionLoss(latitude_weighted=True), iterated),
+]
 
 
 def loss_and_gradient(loss, wrap, depth, truth, mask):
@@ -115,3 +121,21 @@ def test_a_perfect_bfloat16_prediction_has_a_finite_gradient(loss, wrap):
     total, gradient = loss_and_gradient(loss, wrap, TRUTH.bfloat16(), TRUTH, EVERYWHERE)
     assert total.dtype == torch.float32
     assert gradient.isfinite().all()
+
+
+def test_panodpt_loss_by_hand():
+    ramp = 0.01 * torch.arange(32.0)[:, None]  # Sobel gives 0.08 downwards, 0 across and 0.06 along each diagonal
+    output = alone(TRUTH * ramp.exp())
+    assert values(PanoDPTLoss(2)(output, TRUTH, EVERYWHERE)) == approx({"log_l1": 0.155, "gradient": 0.1}, rel=1e-4)
+    assert values(PanoDPTLoss(0)(output, TRUTH, EVERYWHERE)) == approx({"log_l1": 0.155}, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "output", "term"),
+    [(ContourletLoss, alone, "berhu"), (ContextFusionLoss, iterated, "iteration1"), (PanoDPTLoss, alone, "log_l1")],
+)
+def test_latitude_weights_count_a_cap_by_its_area(kind, output, term):
+    depth = TRUTH.clone()
+    depth[..., :8, :] += 0.1  # a quarter of the rows, and (1 − sin 45°)/2 of the sphere
+    plain, weighted = (kind(latitude_weighted=on)(output(depth), TRUTH, EVERYWHERE)[term] for on in (False, True))
+    assert (weighted / plain).item() == approx((1 - 0.5**0.5) / 2 / 0.25, rel=1e-4)

@@ -8,6 +8,7 @@ import pytest
 import torch
 import yaml
 
+from datamodules import RoomsDataModule
 from depth360.experiments import jobs
 from tests.commands import PRIOR, TINY, read_csv, read_json, start
 
@@ -107,3 +108,13 @@ def test_gpus_are_shared_out_among_jobs(monkeypatch, devices, expected):
     slots = jobs.machine_slots([{"accelerator": "auto", "devices": devices}], None)
     assert [slot["CUDA_VISIBLE_DEVICES"] for slot in slots] == expected
     assert jobs.machine_slots([{"accelerator": "cpu", "devices": devices}], None) == [{}]
+
+
+def test_jobs_side_by_side_share_the_cores_for_their_loaders(monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(16), raising=False)
+    data = RoomsDataModule(train_size=2, height=8)
+    data.load("train")
+    assert data.train_dataloader().num_workers == 8
+    for name, value in jobs.machine_slots([{"accelerator": "cpu", "devices": 1}], 4)[0].items():
+        monkeypatch.setenv(name, value)
+    assert data.train_dataloader().num_workers == 2

@@ -11,7 +11,7 @@ model:
       class_path: depth360.losses.panodpt.PanoDPTLoss
     optimizer: muon
     lr: 2.0e-3
-    encoder_lr: 2.0e-5
+    encoder_lr: 3.0e-5
     schedule: cosine
     warmup_steps: 40
     weight_decay: 0.01

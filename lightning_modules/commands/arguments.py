@@ -59,7 +59,21 @@ class Arguments:
 
 
 def as_options(configs: Sequence[Config]) -> list[str]:
-    return [f"--config={json.dumps(config, default=str, ensure_ascii=False)}" for config in configs if config]
+    layers = [layer for config in configs for layer in _without_overlaps(config)]
+    return [f"--config={json.dumps(layer, default=str, ensure_ascii=False)}" for layer in layers if layer]
+
+
+def _without_overlaps(config: Config) -> list[Config]:
+    """Move each dotted key that lies inside a sibling into a later layer. The parser would keep only one of the two."""
+    paths = {key: str(key).replace(".init_args", "") for key in config}
+    first: Config = {}
+    later: list[Config] = []
+    for key in sorted(config, key=lambda key: paths[key].count(".")):
+        layers = _without_overlaps(config[key]) if isinstance(config[key], dict) else [config[key]]
+        if not any(paths[key].startswith(f"{other}.") for other in paths.values()):
+            first[key] = layers.pop(0)
+        later += [{key: layer} for layer in layers]
+    return [{key: first[key] for key in config if key in first}, *later]
 
 
 def _from_agent(flag: str) -> str:
