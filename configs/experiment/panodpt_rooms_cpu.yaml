@@ -6,8 +6,8 @@ model:
   max_depth: 20
 data:
   batch_size: 4
-  train_size: 3000
+  train_size: 4000
   val_size: 40
   test_size: 100
 trainer:
-  max_epochs: 3
+  max_epochs: 2
