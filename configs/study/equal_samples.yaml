@@ -1,18 +1,12 @@
-# The three architectures at full size on generated rooms, each pretrained and shown the same samples. It needs a GPU.
+# The three architectures on generated rooms, each pretrained and shown the same 1,000 panoramas once.
 base:
-  extends: ../data/rooms.yaml
-  data: {batch_size: 8, train_size: 1600, val_size: 40, test_size: 100}
-  trainer.max_epochs: 2
+  extends: [../model/contourlet.yaml, ../tiny_rooms.yaml]
 seeds: [0, 1, 2]
 rows:
-  contourlet:
-    extends: ../model/contourlet.yaml
-    model: {lr: 3.0e-4, schedule: cosine, warmup_steps: 40}
+  contourlet: {}
   ContextFusion:
     extends: ../model/contextfusion.yaml
-    model: {network.patch_size: 128, lr: 3.0e-4, warmup_steps: 40}
+    model: {network: {encoder: resnet18.a1_in1k, patch_size: 32}, lr: 5.0e-4}
   PanoDPT:
     extends: ../model/panodpt.yaml
-  PanoDPT with Adam:
-    extends: ../model/panodpt.yaml
-    model: {optimizer: adam, lr: 1.0e-3}
+    model: {network.encoder_height: 196, freeze_encoder: true}

@@ -65,8 +65,8 @@ def tilted(rgb: np.ndarray, depth: np.ndarray, angle: float, longitude: float) -
     """What the camera sees once turned by ``angle`` about the level axis that points to ``longitude``, in radians."""
     height = len(depth)
     turn = cv2.Rodrigues(angle * sphere.direction(np.array(longitude), np.array(0.0)))[0]
-    across, up = sphere.angles(cv2.transform(_rays(height), turn))
-    maps = (across / np.pi + 1) * height - 0.5, ((0.5 - up / np.pi) * height - 0.5).clip(0, height - 1)
+    column, row = sphere.pixel_position(cv2.transform(_rays(height), turn), height)
+    maps = column, row.clip(0, height - 1)
     rgb = cv2.remap(rgb, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
     return rgb, cv2.remap(depth, *maps, cv2.INTER_NEAREST, borderMode=cv2.BORDER_WRAP)
 

@@ -36,6 +36,12 @@ def angles(vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.arctan2(x, z), np.arctan2(y, np.sqrt(x * x + z * z))
 
 
+def pixel_position(vector: np.ndarray, height: int) -> tuple[np.ndarray, np.ndarray]:
+    """The fractional column and row that ...×3 vectors point at, where whole numbers are pixel centres."""
+    longitude, latitude = angles(vector)
+    return (longitude / np.pi + 1) * height - 0.5, (0.5 - latitude / np.pi) * height - 0.5
+
+
 def pixel_directions(height: int) -> np.ndarray:
     """The unit ray through every pixel centre, H×2H×3 in float64."""
     return direction(longitudes(2 * height), latitudes(height)[:, None])

@@ -34,9 +34,8 @@ def reflections(
     with np.errstate(divide="ignore", invalid="ignore"):
         exits = np.fmax((low - offset) / ray, (high - offset) / ray)
     length = np.fmin(np.fmin(exits[..., 0], exits[..., 1]), exits[..., 2]).clip(0, 30)
-    longitude, latitude = sphere.angles(offset + ray * length[..., None])
-    column = ((longitude - heading) / np.pi + 1) * height - 0.5
-    row = ((0.5 - latitude / np.pi) * height - 0.5).clip(0, height - 1)
+    column, row = sphere.pixel_position(offset + ray * length[..., None], height)
+    column, row = column - heading / np.pi * height, row.clip(0, height - 1)
     seen = cv2.remap(_blurred(radiance, 1.5), column, row, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
     return seen * (0.05 + 0.6 * np.square(np.square(1 - np.abs(cosine))))  # Fresnel's rise at grazing angles
 

@@ -113,8 +113,7 @@ def _unshadowed(offset: np.ndarray, normal: np.ndarray, distance: np.ndarray, sh
     height, width = shadow_map.shape
     # Lifting the point by a texel or two keeps a surface from shadowing itself.
     lifted = offset + normal * (distance * (1.6 * np.pi / height) + 0.005)[:, None]
-    longitude, latitude = sphere.angles(lifted)
-    column, row = (longitude / np.pi + 1) * height - 0.5, (0.5 - latitude / np.pi) * height - 0.5
+    column, row = sphere.pixel_position(lifted, height)
     reach, left, top = np.sqrt(_dot(lifted, lifted)), np.floor(column), np.floor(row)
     lit = np.zeros_like(distance)
     for i in (top, top + 1):
