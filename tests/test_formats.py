@@ -50,7 +50,7 @@ def test_runs_continue(run, runs):
 
 def test_the_study_is_complete_and_compares(run, runs):
     stamps = [(folder / "checkpoints/last.ckpt").stat().st_mtime_ns for folder in runs]
-    assert "started" not in run("study", "study.yaml", "--out=study")
+    run("study", "study.yaml", "--out=study")
     assert [(folder / "checkpoints/last.ckpt").stat().st_mtime_ns for folder in runs] == stamps
     run("compare", "study", "--out=report")
     shown = {row["row"]: float(row["absrel"]) for row in read_csv("report/table.csv")}

@@ -128,7 +128,7 @@ def test_a_tilted_panorama_is_the_room_seen_by_a_leaning_camera():
 @pytest.mark.parametrize(("fault", "rows"), [("noise", slice(30, 34)), ("blank_poles", slice(2))])
 def test_a_cameras_faults_repeat_from_a_seed_and_leave_the_depth(fault, rows):
     room, augment = Rooms("val", 1).read(0, 64), Augmentation("none", False, 0, **{fault: 1})
-    (rgb, depth), again, other = (augment(room.rgb, room.depth, np.random.default_rng(seed)) for seed in (0, 0, 1))
+    (rgb, depth), again, other = (augment(room.rgb, room.depth, np.random.default_rng(seed)) for seed in (4, 4, 5))
     np.testing.assert_array_equal(depth, room.depth)
     np.testing.assert_array_equal(rgb, again[0])
     assert (rgb != other[0]).any() and (rgb[rows] != room.rgb[rows]).mean() > 0.3

@@ -24,7 +24,8 @@ class Augmentation:
         flip: Mirror half of the panoramas left to right.
         color: The largest relative change of brightness, contrast and saturation; hue moves a quarter as far.
         tilt: Lean half of the cameras by up to this many degrees. Depth is resampled to the nearest pixel.
-        noise: The share of panoramas that get some of blur, sharpening, sensor noise and JPEG artefacts.
+        noise: The share of panoramas that pass through a random camera, which may blur or sharpen them, and add
+            sensor noise and JPEG artefacts.
         blank_poles: The share of panoramas whose poles are blacked out or smeared, as scanners and tripod patches
             leave them. The depth there stays, so that a network learns to fill them in.
     """
@@ -97,6 +98,7 @@ def _color_jitter(strength: float) -> Any:
 
 @cache
 def _camera_faults() -> Any:
+    """The parts share one seed, so noise and compression come together, on half of the calls."""
     a = _albumentations()
     focus = a.OneOf([a.GaussianBlur(sigma_limit=(0.3, 1.0)), a.Sharpen(alpha=(0.1, 0.5), lightness=(1, 1))], p=0.8)
     return a.Compose([focus, a.GaussNoise(std_range=(0.003, 0.03)), a.ImageCompression(quality_range=(40, 95))])
