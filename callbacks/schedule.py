@@ -8,4 +8,5 @@ def is_due(trainer: Trainer, every_n_epochs: int) -> bool:
     if not every_n_epochs or trainer.sanity_checking:
         return False
     finished = trainer.current_epoch + 1
-    return trainer.state.fn != "fit" or finished % every_n_epochs == 0 or finished == trainer.max_epochs
+    last = finished == trainer.max_epochs or trainer.should_stop
+    return trainer.state.fn != "fit" or finished % every_n_epochs == 0 or last

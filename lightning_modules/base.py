@@ -37,7 +37,7 @@ class DepthModule(LightningModule):
         encoder_lr: The encoder's learning rate, if it differs.
         freeze_encoder: Keep the encoder's weights and BatchNorm statistics as they are.
         schedule: Keep the rates ``constant``, or let them fall along a ``cosine`` at every step. Under
-            ``cosine_in_time`` it ends with trainer.max_time, so that networks can be given equal time.
+            ``cosine_in_time`` it ends with trainer.max_time if that comes first, to give networks equal time.
         final_lr_fraction: The share of each rate at which the cosine ends.
         weight_decay: Decoupled weight decay, as in AdamW.
         min_depth: Train on truth above this many metres,
@@ -162,10 +162,10 @@ class DepthModule(LightningModule):
 
     def _cosine(self) -> float:
         """The share of each rate that the schedule leaves at this step."""
-        done = self.global_step / self._total_steps if self.schedule == "cosine" else 0.0
+        done = self.global_step / self._total_steps if self.schedule != "constant" else 0.0
         if self.schedule == "cosine_in_time" and self._timer:
             spent = self._timer.time_elapsed()  # by the first process's clock, or their weights would drift apart
-            done = self.trainer.strategy.broadcast(spent / (spent + (self._timer.time_remaining() or 0)))
+            done = max(done, self.trainer.strategy.broadcast(spent / (spent + (self._timer.time_remaining() or 0))))
         return self.final_lr_fraction + (1 - self.final_lr_fraction) * ((1 + math.cos(math.pi * min(done, 1))) / 2)
 
     def on_validation_epoch_start(self) -> None:

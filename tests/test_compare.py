@@ -212,6 +212,11 @@ def test_outside_predictions_stand_beside_runs_and_published_scores_apart(run, r
     assert "HoHoNet" not in run("compare", *runs, "--published")
 
 
+def test_settings_can_be_left_out(run, runs):
+    run("compare", *runs, "--no_settings", "--no_pictures", "--out=out")
+    assert "max" not in Path("out/table.md").read_text("utf-8")
+
+
 def test_mistakes_name_their_remedy(run, runs):
     assert "nowhere holds no run" in run("compare", "nowhere", status=2)
     assert "Choose from mae" in run("compare", *runs, "--metrics", "rsme", status=2)

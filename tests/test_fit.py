@@ -43,6 +43,8 @@ def test_the_run_folder_is_the_record(trained, run):
         "model: {lr: 0.5, network: {mhsa: false}}\nmodel.network.mask: none",
         "model: {network.mask: none, lr: 0.5, network: {mhsa: false}}",
         "model.init_args.network.init_args.mask: none\nmodel.network: {mhsa: false}\nmodel.lr: 0.5",
+        "model.init_args: {network: {mhsa: false}}\nmodel: {network.mask: none, lr: 0.5}",
+        "model: {init_args: {lr: 0.5, network: {mhsa: false}}, network.mask: none}",
     ],
 )
 def test_dotted_and_nested_keys_of_one_section_all_count(run, capsys, text):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from depth360.experiments import checkpoint, storage
-from depth360.experiments.config import LATER_SETTINGS, flatten, read_config
+from depth360.experiments.config import LATER_SETTINGS, essential, flatten, read_config
 from depth360.experiments.run import affects_results
 from lightning_modules.commands.validation import validate
 from tests.commands import logged, read_csv, read_json
@@ -62,9 +62,10 @@ def test_every_setting_that_a_stored_run_lacks_is_declared_and_compared(run, run
     for folder in runs:
         shutil.copy(folder / "config.yaml", "config.yaml")
         command = "fit", "--config=config.yaml", f"--run_dir={folder}"
-        assert "data.augmentation.tilt: 0 -> 3.0" in run(*command, "--data.augmentation.tilt=3", status=2)
+        assert "data.augmentation.tilt: 0.0 -> 3.0" in run(*command, "--data.augmentation.tilt=3", status=2)
         today, stored = (
             flatten(c) for c in (validate([["--config=config.yaml"]], "names"), read_config(Path("config.yaml")))
         )
         added = {key: value for key, value in today.items() if key not in stored and affects_results(key)}
-        assert added.items() <= LATER_SETTINGS.items()
+        assert repr(added) == repr({key: LATER_SETTINGS[key] for key in added})  # runs are grouped by this text
+        assert not flatten(essential(today)).keys() & added.keys()

@@ -44,8 +44,15 @@ def test_heads_and_norms_are_no_hidden_matrices():
     assert [id(weight) for weight in hidden_matrices(net)] == [id(net[0].weight), id(net[2].weight)]
 
 
-def test_the_rate_warms_up_under_the_cosine(run):
-    options = ["--model.lr=1", "--model.schedule=cosine", "--model.warmup_steps=3", "--model.final_lr_fraction=0"]
+@pytest.mark.parametrize("schedule", ["cosine", "cosine_in_time"])
+def test_the_rate_warms_up_under_a_cosine_that_ends_with_the_epochs(run, schedule):
+    options = [
+        "--model.lr=1",
+        f"--model.schedule={schedule}",
+        "--trainer.max_time=99:00:00:00",
+        "--model.warmup_steps=3",
+        "--model.final_lr_fraction=0",
+    ]
     options += ["--trainer.max_epochs=2", "--trainer.log_every_n_steps=1", "--evaluation.panoramas=0"]
     run("fit", *PRIOR, *options, "--run_dir=a")
     expected = [min((step + 1) / 3, 1) * (1 + math.cos(math.pi * step / 6)) / 2 for step in range(6)]
@@ -62,3 +69,9 @@ def test_the_cosine_in_time_follows_the_clock_and_the_end_is_validated(run, monk
     assert logged("a", "train/lr") == pytest.approx([1, 0.853553, 0.5, 0.146447], rel=1e-5)
     assert [row["step"] for row in read_csv("a/metrics.csv") if row["name"] == "val/absrel"] == ["3", "4"]
     assert read_json("a/run.json")["status"] == "finished"
+    assert len(logged("a", "val/rec_025")) == 1
+
+
+def test_several_processes_do_not_validate_by_the_clock(run):
+    options = ["--trainer.devices=2", "--trainer.accelerator=cpu", "--trainer.val_check_interval=00:00:00:30"]
+    assert "in batches" in run("fit", *PRIOR, *options, status=2)

@@ -22,9 +22,9 @@ LATER_SETTINGS: Config = {
     "model.loss.latitude_weighted": False,
     "data.realism": [],
     "data.supersample": True,
-    "data.augmentation.tilt": 0,
-    "data.augmentation.noise": 0,
-    "data.augmentation.blank_poles": 0,
+    "data.augmentation.tilt": 0.0,
+    "data.augmentation.noise": 0.0,
+    "data.augmentation.blank_poles": 0.0,
 }
 
 
@@ -95,9 +95,15 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> Config:
     return flat
 
 
-def identity(config: Mapping[str, Any]) -> Config:
-    """:func:`flatten`, less the later settings that change nothing. It is the same whichever release wrote it."""
-    return {key: value for key, value in flatten(config).items() if (key, value) not in LATER_SETTINGS.items()}
+def essential(config: Mapping[str, Any], prefix: str = "") -> Config:
+    """The config less the later settings that change nothing, so that it is the same whichever release wrote it."""
+    return {
+        key: essential(value, prefix if key == "init_args" else f"{prefix}{key}.")
+        if isinstance(value, Mapping)
+        else value
+        for key, value in config.items()
+        if (f"{prefix}{key}", value) not in LATER_SETTINGS.items()
+    }
 
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:

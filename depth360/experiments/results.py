@@ -14,7 +14,7 @@ import numpy as np
 
 from depth360.data.cache import CachedSplit
 from depth360.errors import InputError
-from depth360.experiments.config import identity
+from depth360.experiments.config import essential
 from depth360.experiments.storage import FORMAT_VERSION, hold, read_json, spreadsheet_text, write_json, write_text
 from depth360.metrics.protocol import STANDARD
 from depth360.metrics.table import ScoreTable
@@ -34,7 +34,7 @@ def claim_folder(chosen: Path | None, usual: Path, setup: dict[str, Any]) -> Ite
     for folder in [chosen] if chosen else itertools.chain([usual], later):
         with hold(folder) as held:
             earlier = read_json(file) if (file := folder / "metrics.json").exists() else stored
-            alike = all(identity({key: earlier.get(key)}) == identity({key: value}) for key, value in stored.items())
+            alike = essential(stored).items() <= essential(earlier).items()
             if held and (earlier.get("dataset") == stored["dataset"] if chosen else alike):
                 for picture in folder.glob("worst_[0-9]*.png"):  # the new result may have fewer
                     picture.unlink()

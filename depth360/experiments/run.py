@@ -16,7 +16,7 @@ from typing import Any
 
 from depth360 import __version__
 from depth360.errors import InputError
-from depth360.experiments.config import Config, differences, read_config
+from depth360.experiments.config import Config, differences, essential, read_config
 from depth360.experiments.history import read_history
 from depth360.experiments.storage import FORMAT_VERSION, hold, read_versioned, write_json, write_yaml
 
@@ -161,7 +161,7 @@ def default_run_name(config: Config) -> str:
     classes = (config[section]["class_path"].rpartition(".")[2] for section in ("model", "data"))
     label = "-".join(name.removesuffix("Module").removesuffix("Data").lower() for name in classes)
     if job := os.environ.get("SLURM_JOB_ID"):
-        return f"job{job}-{label}-{hashlib.sha256(repr(config).encode()).hexdigest()[:6]}"
+        return f"job{job}-{label}-{hashlib.sha256(repr(essential(config)).encode()).hexdigest()[:6]}"
     return f"{datetime.now():%Y%m%d-%H%M%S}-{label}-{secrets.token_hex(3)}"
 
 

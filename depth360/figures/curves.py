@@ -59,19 +59,21 @@ def save_overlaid_curves(path: Path, rows: Mapping[str, Sequence[History]], titl
     """Draw each row's mean RMSE and δ1 over its seeds, in a band from the lowest seed to the highest."""
     figure = Figure(figsize=(13, 7), layout="constrained")
     figure.suptitle(f"{title}. Bands span the seeds.", parse_math=False)
+    validations = [history.get("val/rmse", []) for histories in rows.values() for history in histories]
+    by_step = any(len({point.epoch for point in points}) < len(points) for points in validations)  # within epochs
     for axes, (metric, label) in zip(figure.subplots(2, 2), _SCORES.items(), strict=True):
         lines = []
         for number, histories in enumerate(rows.values()):
             seeds = [history.get(f"val/{metric}", []) for history in histories]
             shared = min(map(len, seeds))
             points = np.array([seed[:shared] for seed in seeds], float).reshape(len(seeds), shared, 4)
-            epochs, _, seconds, values = points.transpose(2, 0, 1)
+            epochs, steps, seconds, values = points.transpose(2, 0, 1)
             color, style = colormaps["tab10"](number % 10), ".-" if number < 10 else ".--"
-            for axis, xs in zip(axes, (epochs.mean(0) + 1, seconds.mean(0) / 60), strict=True):
+            for axis, xs in zip(axes, ((steps if by_step else epochs + 1).mean(0), seconds.mean(0) / 60), strict=True):
                 [line] = axis.plot(xs, values.mean(0), style, color=color)
                 axis.fill_between(xs, values.min(0), values.max(0), color=color, alpha=0.18, linewidth=0)
             lines.append(line)
-        for axis, clock in zip(axes, ("epochs finished", "wall time (min)"), strict=True):
+        for axis, clock in zip(axes, ("steps" if by_step else "epochs finished", "wall time (min)"), strict=True):
             axis.set(xlabel=clock, ylabel=label)
             axis.grid(alpha=0.3)
         axes[0].xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -64,13 +64,13 @@ def as_options(configs: Sequence[Config]) -> list[str]:
 
 
 def _without_overlaps(config: Config) -> list[Config]:
-    """Move each dotted key that lies inside a sibling into a later layer. The parser would keep only one of the two."""
-    paths = {key: str(key).replace(".init_args", "") for key in config}
+    """Move each key that lies inside a sibling into a later layer. The parser would keep only one of the two."""
+    paths = {key: [part for part in str(key).split(".") if part != "init_args"] for key in config}
     first: Config = {}
     later: list[Config] = []
-    for key in sorted(config, key=lambda key: paths[key].count(".")):
+    for key in sorted(config, key=lambda key: (len(paths[key]), str(key).count("."))):
         layers = _without_overlaps(config[key]) if isinstance(config[key], dict) else [config[key]]
-        if not any(paths[key].startswith(f"{other}.") for other in paths.values()):
+        if key == "class_path" or not any(paths[key][: len(paths[other])] == paths[other] for other in first):
             first[key] = layers.pop(0)
         later += [{key: layer} for layer in layers]
     return [{key: first[key] for key in config if key in first}, *later]

@@ -123,6 +123,10 @@ class Command(LightningCLI):
         strategy = trainer.strategy
         if not isinstance(strategy, SingleDeviceStrategy) and getattr(strategy, "_start_method", None) != "popen":
             raise InputError(f"trainer.strategy {settings['strategy']} is not supported. Choose ddp or auto.")
+        if trainer.world_size > 1 and not isinstance(settings["val_check_interval"], int | float | None):
+            raise InputError(  # each would go by its own clock, and one would wait for the others for ever
+                "Several processes cannot validate by the clock. Give trainer.val_check_interval in batches."
+            )
         check_launch(trainer.num_nodes, trainer.num_devices)
         let_sigterm_kill(trainer)
         return trainer

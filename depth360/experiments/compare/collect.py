@@ -181,7 +181,8 @@ def _state(run: RunFolder) -> str:
 
 
 def _settings(config: Config) -> Config:
-    flat = LATER_SETTINGS | flatten(config)
+    flat = flatten(config)
+    flat |= {key: value for key, value in LATER_SETTINGS.items() if key not in flat}
     left_out = ("seed_everything", "init_from", "data.class_path", "data.effective_batch_size")
     return {key: value for key, value in flat.items() if affects_results(key) and key not in left_out}
 

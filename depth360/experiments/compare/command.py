@@ -25,6 +25,7 @@ class Compare:
         add("--baseline", help="A row's name. By default the study's baseline, or the first row.")
         add("--published", action="store_true", help="Add published scores on Stanford2D3D and Matterport3D.")
         add("--no_pictures", action="store_true", help="Leave out the curves and the grid of predictions.")
+        add("--no_settings", action="store_true", help="Leave out the settings in which rows differ.")
         add("--wandb", nargs="?", const="depth360", metavar="PROJECT", help="Also log the table and pictures to W&B.")
         self.options = parser.parse_args(arguments)
 
@@ -42,7 +43,7 @@ class Compare:
             names = ", ".join(repr(row.name) for row in rows[:20])
             raise InputError(f"No row is called {options.baseline!r}. Give --baseline one of {names}.")
         sections: list[tuple[Table, list[Path]]] = [
-            (make_table(c, options.metrics, options.baseline), []) for c in found
+            (make_table(c, options.metrics, options.baseline, not options.no_settings), []) for c in found
         ]
         if options.published:
             published = {table.caption: table for one in found if (table := published_table(one))}

@@ -28,11 +28,13 @@ class Table:
     records: list[dict[str, Any]] = field(default_factory=list)  # the same rows, unrounded
 
 
-def make_table(comparison: Comparison, metrics: Sequence[str], baseline_name: str | None) -> Table:
+def make_table(
+    comparison: Comparison, metrics: Sequence[str], baseline_name: str | None, settings: bool = True
+) -> Table:
     """The difference from the baseline is given for the first of the ``metrics``."""
     rows, baseline = comparison.rows, comparison.baseline(baseline_name)
     differences, scenes = comparison.differences(baseline, metrics[0])
-    switches, costs = _switches(rows), [_cost(row) for row in rows]
+    switches, costs = _switches(rows) if settings else {}, [_cost(row) for row in rows]
     devices = sorted({cost["device"] for cost in costs if cost})
     best = {metric: min(comparison.rank(row, metric) for row in rows) for metric in metrics}
 

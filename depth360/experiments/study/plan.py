@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from depth360.errors import InputError
-from depth360.experiments.config import Config, differences, flatten, identity
+from depth360.experiments.config import Config, differences, essential, flatten
 from depth360.experiments.jobs import Check, Layer, Platform
 from depth360.experiments.run import RunFolder, affects_results, describe_changes
 from depth360.experiments.storage import FORMAT_VERSION, read_versioned, write_json, write_yaml
@@ -136,7 +136,7 @@ def _job(row: Row, seed: int) -> Job:
 def _test(name: str, config: Config) -> Test:
     trainer = {key: value for key, value in config["trainer"].items() if key in _TEST_TRAINER}
     config = {key: config[key] for key in ("model", "data", "evaluation")} | {"trainer": trainer}
-    flat = identity(config)
+    flat = flatten(essential(config))
     decisive = {key: value for key, value in flat.items() if affects_results(key) or key.startswith(_DECISIVE)}
     return Test(name, f"{slug(name) if name else 'test'}-{_digest(repr(sorted(decisive.items())))}", config)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from depth360.errors import InputError, JobsFailedError
-from depth360.experiments.config import Config, differences, find_config, flatten, identity, read_config
+from depth360.experiments.config import Config, differences, essential, find_config, flatten, read_config
 from depth360.experiments.jobs import OptionParser, Platform, machine_slots
 from depth360.experiments.run import RunFolder, affects_results, describe_changes, runs_folder
 from depth360.experiments.storage import FORMAT_VERSION, hold, read_versioned, write_yaml
@@ -86,7 +86,7 @@ class Sweep:
         """The folder's sweep.json, which must be of the same search."""
         search = {key: sweep.content.get(key) for key in ("method", "metric", "parameters", "early_terminate")}
         setup = {"search": {key: repr(value) for key, value in search.items()}, "through_wandb": self.options.wandb}
-        setup |= {key: repr(value) for key, value in identity(config).items() if affects_results(key)}
+        setup |= {key: repr(value) for key, value in flatten(essential(config)).items() if affects_results(key)}
         if not (file := self.out / "sweep.json").exists():
             return {"format_version": FORMAT_VERSION, "setup": setup, "count": count}
         record = read_versioned(file)
