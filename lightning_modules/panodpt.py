@@ -27,4 +27,4 @@ class PanoDPTModule(DepthModule):
         return self.loss(output, truth, mask)
 
     def pictures(self, rgb: Tensor, truth: Tensor, output: PanoDPTOutput) -> list[Picture]:
-        return panodpt_pictures(rgb, truth, output)
+        return panodpt_pictures(output)

@@ -33,7 +33,7 @@ def sheets(monkeypatch):
     [
         ("contourlet", ["Subbands", "Masks", "depth at 1/16", "Attention", "Decoder feature D4"]),
         ("contextfusion", ["Tangent patches", "Patch depths", "confidences", "Merged features", "of iteration 2"]),
-        ("panodpt", ["Encoder tap 4", "Decoder", "Error"]),
+        ("panodpt", ["Encoder tap 4", "Decoder"]),
     ],
 )
 def test_each_module_draws_its_inside_on_fixed_and_worst_panoramas(run, sheets, network, titles):
