@@ -148,7 +148,7 @@ def test_local_encoder_weights(tmp_path):
         ContourletNet("resnet18", encoder_weights=tmp_path / "weights.pth")
 
 
-@pytest.mark.parametrize("make", [contourlet, contextfusion])
+@pytest.mark.parametrize("make", LOSSES)
 def test_bfloat16_autocast_keeps_depth_in_float32(make):
     net = make()
     with torch.autocast("cpu", torch.bfloat16):
@@ -157,7 +157,7 @@ def test_bfloat16_autocast_keeps_depth_in_float32(make):
     assert all(p.grad.isfinite().all() for p in net.parameters())
 
 
-@pytest.mark.parametrize("make", [contourlet, contextfusion])
+@pytest.mark.parametrize("make", LOSSES)
 def test_panoramas_in_a_batch_do_not_mix(make):
     net, rgb = make().eval(), torch.rand(3, 3, 32, 64)
     assert_close(net(rgb).depth[1:2], net(rgb[1:2]).depth, atol=1e-4, rtol=1e-4)
