@@ -33,7 +33,6 @@ COMMANDS = {
 }
 # Libraries that would otherwise call home.
 _QUIET = {"NO_ALBUMENTATIONS_UPDATE": "1", "WANDB_ERROR_REPORTING": "false", "HF_HUB_DISABLE_TELEMETRY": "1"}
-_QUIET["JSONARGPARSE_DEPRECATION_WARNINGS"] = "off"  # these are about version 5, which Lightning cannot use yet
 
 
 def usage() -> str:

@@ -11,9 +11,8 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-T = TypeVar("T")
 ROOT = Path(__file__).parents[1]
 
 
@@ -28,7 +27,7 @@ def alternate(jobs: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict
     return {name: statistics.median(times[1:]) for name, times in seconds.items()}
 
 
-def in_fresh_process(job: Callable[..., T], *arguments: Any) -> T:
+def in_fresh_process[T](job: Callable[..., T], *arguments: Any) -> T:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         return fresh.submit(job, *arguments).result()
 

@@ -2,14 +2,11 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 def at_least_float32(x: Tensor) -> Tensor:
@@ -41,7 +38,7 @@ def as_table(values: np.ndarray, device: torch.device, dtype: torch.dtype) -> Te
     )
 
 
-def cached_table(build: Callable[P, T]) -> Callable[P, T]:
+def cached_table[**P, T](build: Callable[P, T]) -> Callable[P, T]:
     """Keep the lookup tables that ``build`` returns in memory, keyed on all its arguments.
 
     They are built outside inference mode, since a table first needed in validation is reused in training.

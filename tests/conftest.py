@@ -13,7 +13,6 @@ settings.register_profile("quick", max_examples=25, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 os.environ.update(NO_ALBUMENTATIONS_UPDATE="1", WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", HF_HUB_OFFLINE="1")
-os.environ.update(JSONARGPARSE_DEPRECATION_WARNINGS="off")
 
 
 @pytest.fixture(scope="session", autouse=True)

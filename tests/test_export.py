@@ -14,11 +14,10 @@ from tests.commands import ROOT
 from tests.test_networks import contextfusion
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+onnxruntime = pytest.importorskip("onnxruntime", reason="export needs onnxruntime, which has no build for Python 3.15")
 
 
 def run_onnx(path, rgb):
-    import onnxruntime
-
     return onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"]).run(["depth"], {"rgb": rgb.numpy()})[
         0
     ]

@@ -175,7 +175,7 @@ def _read_log(folder: Path, height: int) -> tuple[dict[str, Entry], int]:
     for line in lines:
         try:
             entry = Entry(*json.loads(line))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             break
         if entry.slot >= whole_slots:
             break

@@ -9,12 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Literal, NoReturn, TypeVar
+from typing import Literal, NoReturn
 
 from depth360.errors import InputError
 from depth360.experiments.config import Config
 
-T = TypeVar("T")
 PARENT = "DEPTH360_PARENT_PID"  # tells a process to end with the one that started it
 
 Layer = Config | list[str]  # a config, or a command line of --config options and flags
@@ -67,7 +66,7 @@ def machine_slots(trainers: Sequence[Config], jobs: int | None) -> list[Slot]:
     return [groups[k % len(groups)] | threads | share for k in range(jobs)]
 
 
-def run_in_slots(slots: Sequence[Slot], tasks: Iterator[T], work: Callable[[T, Slot], None]) -> None:
+def run_in_slots[T](slots: Sequence[Slot], tasks: Iterator[T], work: Callable[[T, Slot], None]) -> None:
     """Give each slot the next task whenever it is free. A task is drawn only then, and one at a time."""
     turn = threading.Lock()
 

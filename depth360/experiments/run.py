@@ -41,7 +41,7 @@ class RunFolder:
         self.figures, self.evaluations = path / "figures", path / "eval"
 
     @classmethod
-    def of_checkpoint(cls, checkpoint: Path) -> "RunFolder | None":
+    def of_checkpoint(cls, checkpoint: Path) -> RunFolder | None:
         run = cls(checkpoint.absolute().parent.parent)
         return run if run.record_file.is_file() else None
 

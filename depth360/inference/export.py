@@ -2,7 +2,9 @@
 
 import logging
 import os
+import sys
 import warnings
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +30,8 @@ def export(network: DepthNetwork, height: int, path: Path) -> tuple[float, float
         InputError: On a mismatch, in which case nothing is written.
     """
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    if sys.version_info >= (3, 15) and find_spec("onnxruntime") is None:
+        raise InputError("export needs onnxruntime, which has no build for Python 3.15. Run it under Python 3.14.")
     require_extra("export", "onnx", "onnxscript", "onnxruntime")
     import onnxruntime
 

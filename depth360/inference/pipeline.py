@@ -1,10 +1,9 @@
 """Predicting many photos, with threads that decode ahead of the network and write behind it."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from concurrent.futures import Executor, ThreadPoolExecutor
+from itertools import batched
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -18,7 +17,6 @@ from depth360.inference.outputs import Outputs
 from depth360.inference.photos import Photo, read_photo
 from depth360.inference.prediction import checked, predict_batch
 
-T = TypeVar("T")
 _MAX_THREADS = 8
 
 
@@ -40,7 +38,7 @@ def predict_all(
         return task, read_photo(task.photo, model.height)
 
     def infer(photos: Iterator[tuple[Task, Photo]]) -> Iterator[tuple[Task, Photo, np.ndarray]]:
-        while batch := list(islice(photos, batch_size)):
+        for batch in batched(photos, batch_size, strict=False):
             depths = predict_batch(model, [photo.rgb for _, photo in batch], averaging)
             yield from ((*item, depth) for item, depth in zip(batch, depths, strict=True))
 
@@ -64,17 +62,19 @@ def predict_all(
     return Outcome([task for task, _ in written], sum(past for _, past in written), sorted(faults))
 
 
-def _map_ahead(
+def _map_ahead[T](
     pool: Executor, work: Callable[[Any], T], items: Iterable[Any], ahead: int, fail: Callable[[str], None]
 ) -> Iterator[T]:
     """``map`` with at most ``ahead`` items in flight, so memory stays flat. An :class:`InputError` goes to ``fail``."""
-    remaining = iter(items)
-    pending: deque[Future[T]] = deque()
-    while True:
-        pending.extend(pool.submit(work, item) for item in islice(remaining, ahead - len(pending)))
-        if not pending:
-            return
+
+    def attempt(item: Any) -> T | InputError:
         try:
-            yield pending.popleft().result()
+            return work(item)
         except InputError as error:
-            fail(str(error))
+            return error
+
+    for result in pool.map(attempt, items, buffersize=ahead):
+        if isinstance(result, InputError):
+            fail(str(result))
+        else:
+            yield result

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 import numpy as np
 import torch
@@ -13,7 +13,6 @@ from depth360.errors import InputError, check_choice
 from depth360.tensors import at_least_float32
 
 Alignment = Literal["none", "median", "scale_shift"]
-Map = TypeVar("Map", Tensor, np.ndarray)
 FLOOR = 1e-3  # metres; every protocol raises predictions to it last of all, so that logarithms exist
 
 
@@ -72,7 +71,7 @@ class Protocol:
         ]
         return ", ".join(part for part in parts if isinstance(part, str))
 
-    def valid(self, truth: Map) -> Map:
+    def valid[Map: (Tensor, np.ndarray)](self, truth: Map) -> Map:
         """Where ...×H×W truth in metres counts. NaN and infinity do not."""
         valid = (truth > self.min_depth) & (truth < np.inf if self.max_depth is None else truth <= self.max_depth)
         if rows := int(self.pole_crop * truth.shape[-2]):

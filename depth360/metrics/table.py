@@ -20,7 +20,7 @@ class ScoreTable:
     pooled: bool = False
 
     @classmethod
-    def from_rows(cls, names: Sequence[str], rows: np.ndarray, pooled: bool = False) -> "ScoreTable":
+    def from_rows(cls, names: Sequence[str], rows: np.ndarray, pooled: bool = False) -> ScoreTable:
         """Rows hold the index and then ``names``. An index that repeats, as padded shards make it, counts once."""
         index, first = np.unique(rows[:, 0].astype(np.int64), return_index=True)
         return cls(index, dict(zip(names, rows[first, 1:].T.astype(np.float64), strict=True)), pooled)

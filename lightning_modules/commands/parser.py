@@ -3,12 +3,10 @@
 import operator
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
-from jsonargparse import Namespace, _typehints
+from jsonargparse import Namespace
 from lightning.pytorch.cli import LightningArgumentParser
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -24,8 +22,7 @@ class Parser(LightningArgumentParser):
 
     def parse_args(self, *args: Any, **kwargs: Any) -> Any:
         try:
-            with _new_classes_start_afresh():
-                config = super().parse_args(*args, **kwargs)
+            config = super().parse_args(*args, **kwargs)
         except OmegaConfBaseException as error:
             cause = str(error).partition("\n")[0]
             self.error(f"{error.full_key}: {cause}. Write the whole path, as in ${{data.init_args.height}}.", error)
@@ -51,24 +48,3 @@ class Parser(LightningArgumentParser):
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
         raise InputError(f"{message}\nSee `{self.prog} --help`, or add --print_config to list every setting.") from ex
-
-
-@contextmanager
-def _new_classes_start_afresh() -> Iterator[None]:
-    """Make a changed ``class_path`` drop the old class's arguments.
-
-    jsonargparse 4 hands on those with the same name. Version 5 drops them, but Lightning does not run on it yet.
-    """
-    keep = _typehints.keep_prior_init_args
-
-    def drop(parser: Any, prev_val: Namespace) -> dict[str, Any]:
-        if prev_val["class_path"] is None:  # arguments given before any class belong to this one
-            return keep(parser, prev_val)
-        dropped, prev_val["init_args"] = prev_val["init_args"].as_dict(), Namespace()
-        return dropped
-
-    _typehints.keep_prior_init_args = drop
-    try:
-        yield
-    finally:
-        _typehints.keep_prior_init_args = keep

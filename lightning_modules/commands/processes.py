@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import torch.distributed as dist
 from lightning import Trainer
@@ -16,10 +16,8 @@ from depth360.errors import InputError
 from depth360.experiments.config import Config, differences
 from depth360.experiments.jobs import PARENT
 
-T = TypeVar("T")
 
-
-def start_together(trainer: Trainer, job: ExitStack, view: Config, decide: Callable[[], T | None]) -> T | None:
+def start_together[T](trainer: Trainer, job: ExitStack, view: Config, decide: Callable[[], T | None]) -> T | None:
     """Run ``decide`` on the first process and give every process its answer, or stop them all with its error.
 
     Args:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -12,10 +12,8 @@ from depth360.data.rooms.furniture import Maker
 from depth360.data.rooms.materials import color, fabric, metal, plain, veneer, white
 from depth360.data.rooms.scene import Material, Pattern, Piece, Pose, Shape, Solid, Span
 
-T = TypeVar("T")
 
-
-def _either(rng: Generator, *makers: Callable[[Generator], T]) -> T:
+def _either[T](rng: Generator, *makers: Callable[[Generator], T]) -> T:
     return makers[rng.integers(len(makers))](rng)
 
 
@@ -131,7 +129,8 @@ def rack(rng: Generator) -> Piece:
     for y in levels:
         piece.box((-half, half), (y - 0.03, y), (0, 0.38), board)
         books = Material(color(rng), color(rng), Pattern.BOOKS, rng.uniform(0.04, 0.15))
-        piece.box(tuple(rng.uniform(-half, half, 2)), (y, y + 0.75 * pitch), (0.03, 0.3), books)
+        start, end = rng.uniform(-half, half, 2)
+        piece.box((start, end), (y, y + 0.75 * pitch), (0.03, 0.3), books)
         _strew(piece, rng, (0.12 - half, half - 0.12), (0.18, 0.25), y, int(rng.integers(4)), 0.12)
     return piece
 

@@ -132,7 +132,7 @@ class Interior:
     def _scatter(
         self, makers: Sequence[furniture.Maker], count: int, propose: Callable[[], Pose], attempts: int = _ATTEMPTS
     ) -> None:
-        for choice in self.rng.integers(len(makers), size=count):
+        for choice in self.rng.integers(len(makers), size=count).tolist():
             piece = makers[choice](self.rng)
             extent = piece.bounds()
             for _ in range(attempts):

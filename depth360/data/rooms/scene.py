@@ -60,7 +60,7 @@ class Pose(NamedTuple):
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
         return self.x + x * cos + z * sin, y, self.z - x * sin + z * cos
 
-    def moved(self, x: float, z: float, yaw: float = 0.0) -> "Pose":
+    def moved(self, x: float, z: float, yaw: float = 0.0) -> Pose:
         """The pose that lies at (x, z, yaw) in this one's frame."""
         world = self.apply((x, 0, z))
         return Pose(world[0], world[2], self.yaw + yaw)
@@ -73,16 +73,16 @@ class Bounds(NamedTuple):
     y: Span
     z: Span
 
-    def at(self, pose: Pose) -> "Bounds":
+    def at(self, pose: Pose) -> Bounds:
         """The bounds of this box once it stands at ``pose``."""
         xs, _, zs = zip(*(pose.apply((x, 0, z)) for x in self.x for z in self.z), strict=True)
         return Bounds((min(xs), max(xs)), self.y, (min(zs), max(zs)))
 
-    def overlaps(self, other: "Bounds") -> bool:
+    def overlaps(self, other: Bounds) -> bool:
         (x, y, z), (a, b, c) = self, other
         return x[0] < a[1] and a[0] < x[1] and z[0] < c[1] and c[0] < z[1] and y[0] < b[1] and b[0] < y[1]
 
-    def holds(self, other: "Bounds") -> bool:
+    def holds(self, other: Bounds) -> bool:
         return all(a[0] <= b[0] and b[1] <= a[1] for a, b in zip(self, other, strict=True))
 
 
@@ -122,7 +122,7 @@ class Piece:
         half = abs(x[1] - x[0]) / 2, math.dist(start, end) / 2, thickness / 2
         self.solids.append(Solid(shape, centre, half, 0.0, material, math.atan2(end[1] - start[1], end[0] - start[0])))
 
-    def add(self, piece: "Piece", pose: Pose) -> None:
+    def add(self, piece: Piece, pose: Pose) -> None:
         self.solids += [
             Solid(s.shape, pose.apply(s.centre), s.half, s.yaw + pose.yaw, s.material, s.pitch) for s in piece.solids
         ]

@@ -110,7 +110,8 @@ def _leaves(rng: Generator, side: int) -> np.ndarray:
     canvas, count, boxy = np.zeros((side, side, 3), np.float32), side * side // 30, rng.random()
     radii = np.sort(1.5 / np.sqrt(rng.uniform((3 / side) ** 2, 1, count)))[::-1, None] * rng.uniform(0.4, 2, (count, 2))
     colors = rng.normal(size=(count, 1)) + rng.uniform(0.1, 0.5) * rng.normal(size=(count, 3))
-    for (x, y), (a, b), color in zip(rng.integers(side, size=(count, 2)), radii.astype(int), colors, strict=True):
+    centres = rng.integers(side, size=(count, 2)).tolist()
+    for (x, y), (a, b), color in zip(centres, radii.astype(int).tolist(), colors, strict=True):
         if rng.random() < boxy:
             canvas[max(y - b, 0) : y + b + 1, max(x - a, 0) : x + a + 1] = color
         else:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -106,7 +107,8 @@ def _by_settings(runs: Sequence[RunFolder]) -> list[list[tuple[RunFolder, int, C
 
 def _run_rows(seeds: Sequence[tuple[RunFolder, int, Config]], from_logs: bool) -> list[Row]:
     runs, place = {seed: run for run, seed, _ in seeds}, seeds[0][0].path
-    start = os.path.commonprefix([run.path.name for run in runs.values()])  # noqa: RUF071 (letters are meant)
+    columns = zip(*(run.path.name for run in runs.values()), strict=False)
+    start = "".join(letters[0] for letters in takewhile(lambda letters: len(set(letters)) == 1, columns))
     shared = start.rstrip("-_ .0123456789")
     name = place.name if len(runs) == 1 else shared.removesuffix("seed").rstrip("-_ .") or place.parent.name
     base = Row(name, seeds[0][2], place, runs=runs, states={seed: _state(run) for seed, run in runs.items()})

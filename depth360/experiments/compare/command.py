@@ -68,7 +68,7 @@ class Compare:
         if options.wandb:
             self._mirror(tables, [path for _, pictures in sections for path in pictures])
 
-    def _mirror(self, tables: list["Table"], pictures: list[Path]) -> None:
+    def _mirror(self, tables: list[Table], pictures: list[Path]) -> None:
         import wandb
 
         from depth360.experiments.compare.formats import as_rows

@@ -14,7 +14,7 @@ class Hyperband:
     strict: bool  # judge a trial by its score at the band, not by its best so far
 
     @classmethod
-    def read(cls, entry: Any) -> "Hyperband":
+    def read(cls, entry: Any) -> Hyperband:
         check_keys("early_terminate", entry, ("type", "min_iter", "max_iter", "s", "eta", "strict"), required=("type",))
         check_choice("early_terminate.type", entry["type"], ("hyperband",))
         counts, eta = {key: entry[key] for key in ("min_iter", "max_iter", "s") if key in entry}, entry.get("eta", 3)

@@ -24,7 +24,7 @@ class Parameter:
     settings: dict[str, Any]
 
     @classmethod
-    def read(cls, name: str, entry: Any) -> "Parameter":
+    def read(cls, name: str, entry: Any) -> Parameter:
         place = f"Parameter {name}"
         if not isinstance(entry, dict) or "parameters" in entry:
             raise InputError(f"{place} needs value, values or a distribution. Name nested settings with dots.")

@@ -21,7 +21,7 @@ class PatchDecoder(nn.Module):
         finest = channels.get(2, channels[4])
         raised = channels[16], channels[8], channels[4], finest
         joined = channels[8], channels[4], channels[4], max(finest // 2, 16)
-        self.raises = nn.ModuleList(map(_conv_norm_relu, (channels[32], *joined), raised))
+        self.raises = nn.ModuleList(map(_conv_norm_relu, (channels[32], *joined), raised, strict=False))
         self.joins = nn.ModuleList(
             _conv_norm_relu(inputs + channels.get(stride, 0), outputs)
             for inputs, stride, outputs in zip(raised, _SKIP_STRIDES, joined, strict=True)
