@@ -8,9 +8,9 @@ from importlib import import_module
 from pathlib import Path
 
 from depth360 import __version__
-from depth360.errors import InputError, JobsFailedError
-from depth360.experiments.config import Config
-from depth360.experiments.jobs import Check, Layer, Platform
+from depth360.errors import InputError, Interrupted, JobsFailedError
+from depth360.experiments.jobs import Check, Layer, Platform, Resolved
+from depth360.experiments.requeue import requeue_if_started_late
 
 # name: (summary, module, class). The class takes the remaining arguments, and has a run method.
 COMMANDS = {
@@ -30,6 +30,7 @@ COMMANDS = {
     ),
     "data check": ("Verify a dataset and draw a contact sheet", "lightning_modules.commands.data", "Check"),
     "data prepare": ("Build a dataset's cache", "lightning_modules.commands.data", "Prepare"),
+    "data cache": ("List or clear the dataset caches", "depth360.data.cache_command", "Cache"),
 }
 # Libraries that would otherwise call home.
 _QUIET = {"NO_ALBUMENTATIONS_UPDATE": "1", "WANDB_ERROR_REPORTING": "false", "HF_HUB_DISABLE_TELEMETRY": "1"}
@@ -43,14 +44,14 @@ def usage() -> str:
     )
 
 
-def _validate(layers: Sequence[Layer], check: Check) -> Config:
+def _validate(layers: Sequence[Layer], check: Check, splits: Sequence[str]) -> Resolved:
     from lightning_modules.commands.validation import validate
 
-    return validate(layers, check)
+    return validate(layers, check, splits)
 
 
 def main(arguments: list[str] | None = None) -> int:
-    """Run one command and return its exit status: 2 for a mistake that the user can mend, 1 for failed jobs."""
+    """Run one command and return its exit status: 2 for a mistake that the user can fix, 1 for failed jobs."""
     name, *options = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name == "data" and options:
         name = options.pop(0) if options[0] in ("-h", "--help") else f"data {options.pop(0)}"
@@ -61,6 +62,8 @@ def main(arguments: list[str] | None = None) -> int:
         os.environ.setdefault(variable, value)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
+    if name in ("fit", "validate", "test", "score"):
+        requeue_if_started_late()  # before the slow imports; fit then answers in its own way
     sys.path.append(str(Path.cwd()))  # so that a class_path finds the user's own modules
     try:
         if name not in COMMANDS:
@@ -71,7 +74,8 @@ def main(arguments: list[str] | None = None) -> int:
     except (InputError, JobsFailedError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Interrupted) as interruption:
+        print(f"\n{str(interruption) or 'Interrupted.'}", file=sys.stderr)
         return 130
     except BrokenPipeError:  # the reader, such as head, has gone
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -29,7 +29,7 @@ from depth360.experiments.terminal import print_table
 from depth360.networks.recompute import recompute_in_backward
 from tests import oracle
 
-_BATCH = {"contourlet": 8, "ContextFusion": 4, "PanoDPT": 8}  # the recipes'
+_BATCH = {"contourlet": 4, "ContextFusion": 8, "PanoDPT": 16}  # the recipes'
 _RESULT = "RESULT "
 
 

@@ -6,15 +6,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-import torch.distributed as dist
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
 from callbacks.schedule import is_due
-from depth360.data.cache import available_cpus
+from callbacks.together import from_every_process
 from depth360.data.dataset import Batch
 from depth360.errors import InputError
+from depth360.machine import available_cpus
 from depth360.metrics.boundary import BOUNDARY, boundary_score
+from depth360.metrics.protocol import STANDARD, Protocol
 from depth360.metrics.table import ScoreTable
 
 _MAX_WAITING = 64  # images; beyond this the device waits for the threads
@@ -35,13 +36,15 @@ class BoundaryMetrics(Callback):
     def __init__(self, every_n_epochs: int = 1) -> None:
         self.every_n_epochs = every_n_epochs
         self.table: ScoreTable | None = None
+        self._protocol = STANDARD
         self._thread_count = min(available_cpus(), 8)
         self._held: list[tuple[Tensor, Tensor, Tensor]] = []
         self._threads: ThreadPoolExecutor | None = None
         self._waiting: deque[Future[list[float]]] = deque()
         self._rows: list[list[float]] = []
 
-    def on_validation_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_validation_epoch_start(self, trainer: Trainer, pl_module: Any) -> None:
+        self._protocol = pl_module.protocols[0]
         if is_due(trainer, self.every_n_epochs):
             self._threads = ThreadPoolExecutor(self._thread_count)
 
@@ -62,7 +65,7 @@ class BoundaryMetrics(Callback):
 
     def _score_held(self, left_waiting: int) -> None:
         assert self._threads
-        self._waiting.extend(self._threads.submit(_row, *image) for image in self._held)
+        self._waiting.extend(self._threads.submit(_row, *image, self._protocol) for image in self._held)
         self._held = []
         while len(self._waiting) > left_waiting:
             self._rows.append(self._waiting.popleft().result())
@@ -71,11 +74,9 @@ class BoundaryMetrics(Callback):
         if not self._threads:
             return
         self._score_held(0)
-        shards: list[Any] = [self._rows] * trainer.world_size
+        shards = from_every_process(trainer, self._rows)
         self._threads.shutdown()
         self._threads, self._rows = None, []
-        if trainer.world_size > 1:
-            dist.all_gather_object(shards, shards[0])
         self.table = ScoreTable.from_rows(BOUNDARY, np.concatenate(shards))
         split = "test" if trainer.testing else "val"
         pl_module.log_dict({f"{split}/{key}": mean for key, mean in self.table.means().items() if not math.isnan(mean)})
@@ -85,8 +86,8 @@ class BoundaryMetrics(Callback):
     on_test_epoch_end = on_validation_epoch_end
 
 
-def _row(index: Tensor, prediction: Tensor, truth: Tensor) -> list[float]:
+def _row(index: Tensor, prediction: Tensor, truth: Tensor, protocol: Protocol) -> list[float]:
     try:
-        return [index.item(), *boundary_score(prediction, truth).values()]
+        return [index.item(), *boundary_score(prediction, truth, protocol).values()]
     except InputError:  # a non-finite prediction, which the direct metrics report
         return [index.item(), *[math.nan] * len(BOUNDARY)]

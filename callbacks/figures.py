@@ -34,8 +34,14 @@ class Figures(Callback):
     def __init__(self, folder: Path, panoramas: int = 4, inside_every_n_epochs: int = 10) -> None:
         self.folder, self.panoramas, self.inside_every_n_epochs = folder, panoramas, inside_every_n_epochs
 
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """In training, draw before an averaging callback takes the scored weights away again."""
+        if trainer.state.fn == "fit" and self.panoramas and trainer.is_global_zero and not trainer.sanity_checking:
+            self._draw_all(trainer, pl_module)
+
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if self.panoramas and trainer.is_global_zero and not trainer.sanity_checking:
+        """Otherwise, draw once the scores are there to tell the worst panoramas."""
+        if trainer.state.fn != "fit" and self.panoramas and trainer.is_global_zero:
             self._draw_all(trainer, pl_module)
 
     on_test_end = on_validation_end
@@ -45,7 +51,7 @@ class Figures(Callback):
         cached, self._caption = trainer.datamodule.splits[split], dataset_label(trainer.datamodule.describe(split))
         fixed = np.unique(np.arange(self.panoramas) * len(cached) // self.panoramas).tolist()
         truth = torch.tensor(np.array([cached[index][1] for index in fixed]))
-        farthest = depth_limit(truth.where(STANDARD.valid(truth), torch.nan))
+        farthest = depth_limit(truth.where(module.protocols[0].valid(truth), torch.nan))
         inside = is_due(trainer, self.inside_every_n_epochs)
         if trainer.state.fn == "fit":
             self._draw(trainer, module, cached, fixed, f"val_epoch{trainer.current_epoch:03d}", farthest, inside)
@@ -74,7 +80,7 @@ class Figures(Callback):
         for number, index in enumerate(indices, 1):
             sample = default_collate([PanoramaDataset(cached)[index]])
             batch = expand_batch({key: value.to(module.device) for key, value in sample.items()})
-            truth = batch["depth"].where(STANDARD.valid(batch["depth"]), torch.nan)
+            truth = batch["depth"].where(module.protocols[0].valid(batch["depth"]), torch.nan)
             batch["rgb"] = batch["rgb"].to(module.dtype)
             with torch.no_grad():
                 with trainer.precision_plugin.forward_context():

@@ -7,15 +7,18 @@ import torch.nn.functional as F
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
+from callbacks.together import from_every_process, stop_together
 from depth360.data.dataset import Batch
 from depth360.errors import InputError
+
+_KEY = "unlogged_loss"
 
 
 class LossMonitor(Callback):
     """Logs each loss term's mean over all processes and the steps since the last entry.
 
     Sums, and the first batch with a non-finite term, are kept on the device, so a step never waits for the host.
-    They are read every ``log_every_n_steps``, before validation and at the end of an epoch: before any save.
+    They are read every ``log_every_n_steps``, before validation, at the end of an epoch, and before any save.
     """
 
     def __init__(self) -> None:
@@ -47,14 +50,27 @@ class LossMonitor(Callback):
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._report(trainer)
 
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        """Store the sums since the last entry, so that an interruption leaves the log as it would have been."""
+        if self._sums is not None:
+            sums = from_every_process(trainer, self._sums.cpu())
+            if not torch.stack(sums).isfinite().all():
+                stop_together(trainer, self._fault(trainer))
+            checkpoint[_KEY] = {"sums": sums, "steps": self._steps, "names": self._names}
+
+    def on_load_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        if stored := checkpoint.get(_KEY):
+            self._sums = stored["sums"][trainer.global_rank].to(trainer.strategy.root_device, copy=True)
+            self._steps, self._names = stored["steps"], stored["names"]
+            self._first_fault = self._sums.new_zeros((), dtype=torch.long)
+
     def _report(self, trainer: Trainer) -> None:
         if self._sums is None:
             return
         means = trainer.strategy.all_gather(self._sums / self._steps).view(-1, len(self._names)).mean(0)
         self._sums, self._steps = None, 0
         if not means.isfinite().all():
-            fault = self._fault(trainer)
-            raise fault if trainer.is_global_zero else SystemExit(2)  # every process stops, and one says why
+            stop_together(trainer, self._fault(trainer))
         values = {f"train/{name}": mean for name, mean in zip(self._names, means.tolist(), strict=True)}
         self.loss = sum(values.values())
         values |= {"train/loss": self.loss, "train/lr": trainer.optimizers[0].param_groups[0]["lr"]}

@@ -20,6 +20,12 @@ class Progress(TQDMProgressBar):
     def get_metrics(self, trainer: Trainer, pl_module: LightningModule) -> dict[str, Any]:
         return {"loss": self.monitor.loss} if self.monitor and self.monitor.loss is not None else {}
 
+    def on_train_epoch_start(self, trainer: Any, *arguments: Any) -> None:
+        super().on_train_epoch_start(trainer, *arguments)
+        epoch, batch = trainer.datamodule.resume_at
+        if epoch == trainer.current_epoch:
+            self.train_progress_bar.initial = self.train_progress_bar.n = batch
+
     def init_validation_tqdm(self) -> Tqdm:
         nested = self.trainer.state.fn == "fit" and not sys.stdout.isatty()
         return Tqdm(disable=True) if nested else super().init_validation_tqdm()

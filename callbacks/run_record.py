@@ -22,6 +22,7 @@ class RunLogger(Logger):
     def __init__(self, run: RunFolder) -> None:
         super().__init__()
         self.run, self._origin, self._epoch = run, time.monotonic(), 0
+        self._rows = 0
 
     @property
     def name(self) -> str:
@@ -32,12 +33,21 @@ class RunLogger(Logger):
         return ""
 
     @rank_zero_only
-    def start(self, epoch: int) -> None:
-        """Start the clock, and drop the rows from ``epoch`` on, since that work is about to be done again."""
-        lines = self.run.log_file.read_text("utf-8").split("\n")[1:-1] if epoch and self.run.log_file.exists() else []
-        kept = [line for line in lines if int(line.partition(",")[0]) < epoch]
+    def start(self, epoch: int, rows: int = 0, seconds: float = 0.0) -> None:
+        """Start the clock, and drop the rows of work that is about to be done again.
+
+        The rows of epochs before ``epoch`` stay, as do the first ``rows``, which took ``seconds``.
+        """
+        continued = (epoch or rows) and self.run.log_file.exists()
+        lines = self.run.log_file.read_text("utf-8").split("\n")[1:-1] if continued else []
+        kept = [line for number, line in enumerate(lines) if number < rows or int(line.partition(",")[0]) < epoch]
         write_text(self.run.log_file, "".join(f"{line}\n" for line in [",".join(COLUMNS), *kept]))
-        self._origin = time.monotonic() - (float(kept[-1].split(",")[2]) if kept else 0)
+        self._origin = time.monotonic() - max(seconds, float(kept[-1].split(",")[2]) if kept else 0)
+        self._rows, self._epoch = len(kept), epoch
+
+    def position(self) -> dict[str, Any]:
+        """The arguments with which :meth:`start` goes on from here."""
+        return {"rows": self._rows, "seconds": time.monotonic() - self._origin}
 
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
@@ -47,8 +57,9 @@ class RunLogger(Logger):
             with self.run.log_file.open("a", encoding="utf-8", newline="") as file:
                 rows = [(*when, name, f"{value:.7g}") for name, value in metrics.items() if name != "epoch"]
                 csv.writer(file, lineterminator="\n").writerows(rows)
+            self._rows += len(rows)
         except OSError as error:
-            raise InputError(f"Cannot write {self.run.log_file}: {error.strerror}. Mend that and run again.") from error
+            raise InputError(f"Cannot write {self.run.log_file}: {error.strerror}. Fix that and run again.") from error
 
     def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
         """config.yaml holds them."""
@@ -64,9 +75,14 @@ class RunRecord(Callback):
 
     def __init__(self, logger: RunLogger) -> None:
         self.logger = logger
+        self._position: dict[str, Any] = {}
 
-    def on_train_start(self, trainer: Any, pl_module: LightningModule) -> None:
-        self.logger.start(trainer.fit_loop.epoch_progress.current.processed)
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.logger.start(trainer.current_epoch, **self._position)
 
-    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def state_dict(self) -> dict[str, Any]:
         self.logger.flush()
+        return self.logger.position()
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._position = state_dict

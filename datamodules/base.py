@@ -1,20 +1,27 @@
 """Loaders and samplers for any source of panoramas."""
 
 import os
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import torch
+import numpy as np
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader, DistributedSampler, Sampler
 
 from depth360.data.augment import Augmentation
-from depth360.data.cache import CachedSplit, available_cpus, prepare, single_threaded
-from depth360.data.check import POSSIBLE_DEPTH, unit_fault
+from depth360.data.cache import CachedSplit, SplitCache, open_caches
+from depth360.data.check import range_fault
 from depth360.data.dataset import Batch, EpochSampler, PanoramaDataset, expand_batch
-from depth360.data.source import Source, Split
-from depth360.errors import InputError
+from depth360.data.files import MAX_DEPTH
+from depth360.data.overlap import ALLOW, among, overlaps
+from depth360.data.source import AbsentSplitError, Source, Split
+from depth360.data.workers import worker_options
+from depth360.errors import InputError, some
 from depth360.geometry.sphere import MAX_HEIGHT
+from depth360.machine import loader_workers
+from depth360.metrics.protocol import INDOOR_RANGE
 
 _SPLITS: dict[str, tuple[Split, ...]] = {"fit": ("train", "val"), "validate": ("val",), "test": ("test",)}
 
@@ -30,10 +37,14 @@ class PanoramaDataModule(LightningDataModule):
         num_workers: Loader processes per device. By default up to 8, leaving two cores for training.
         augmentation: Random changes to training panoramas.
         cache_dir: Where to keep the cache. By default $DEPTH360_CACHE, or the user's cache folder.
+        max_depth: The dataset's range in metres. Truth beyond it is left out of the loss, and of the standard
+            protocol, which chooses best.ckpt.
+        allow_overlap: Accept splits that share pictures, as in an overfitting check. The scores are marked.
     """
 
     generated = False  # whether results are labelled as being on generated scenes
     skip_damaged = False
+    disjoint_splits = False  # whether the splits cannot share a picture, so that fit need not read the test split
 
     def __init__(
         self,
@@ -43,17 +54,23 @@ class PanoramaDataModule(LightningDataModule):
         num_workers: int | None = None,
         augmentation: Augmentation = Augmentation(),  # noqa: B008 (it is immutable)
         cache_dir: Path | None = None,
+        max_depth: float = INDOOR_RANGE,
+        allow_overlap: bool = False,
     ) -> None:
         super().__init__()
         if not 8 <= height <= MAX_HEIGHT:
             raise InputError(f"data.height is {height}; choose from 8 to {MAX_HEIGHT}.")
         if batch_size < 1 or (num_workers or 0) < 0:
             raise InputError("data.batch_size must be 1 or more, and data.num_workers 0 or more.")
+        if not 0 < max_depth <= MAX_DEPTH:
+            raise InputError(f"data.max_depth is {max_depth}; give metres, above 0 and up to {MAX_DEPTH:g}.")
+        self.max_depth, self.allow_overlap = max_depth, allow_overlap
         self.height, self.batch_size, self.num_workers = height, batch_size, num_workers
         self.effective_batch_size, self.train_batch_size = effective_batch_size, batch_size
         self.augmentation, self.cache_dir = augmentation, cache_dir
         self.name: str = type(self).__name__.removesuffix("DataModule").lower()  # what results call the dataset
         self.splits: dict[Split, CachedSplit] = {}
+        self.resume_at = (0, 0)  # the epoch and batch at which a continued run goes on
 
     def source(self, split: Split) -> Source:
         """The panoramas of one split. It is asked only for the splits that a command uses."""
@@ -67,24 +84,48 @@ class PanoramaDataModule(LightningDataModule):
 
     def load(self, *splits: Split) -> None:
         """Make the splits ready to serve."""
-        self.accept({split: self.cache(split) for split in splits if split not in self.splits})
+        self.accept(self.cache_all({split: self.source(split) for split in splits if split not in self.splits}))
 
     def cache(self, split: Split) -> CachedSplit:
         """Bring one split's cache up to date. Faulty samples are listed in the result."""
-        return prepare(self.source(split), self.height, self.cache_dir, f"{self.name} {split}")
+        return self.cache_all({split: self.source(split)})[split]
+
+    def cache_all(self, sources: Mapping[Split, Source]) -> dict[Split, CachedSplit]:
+        """The same for several splits, whose space is checked before any is decoded."""
+        caches = [SplitCache(source, self.height, self.cache_dir, self.name, key) for key, source in sources.items()]
+        return dict(zip(sources, open_caches(caches), strict=True))
+
+    def check_overlap(self, trained_on: np.ndarray | None = None) -> None:
+        """Refuse to train if the loaded splits share pictures with each other or with the test split.
+
+        ``trained_on`` are the pictures behind the weights to fine-tune, which the test split must not hold either.
+        """
+        if self.allow_overlap or self.disjoint_splits:
+            return
+        splits = dict(self.splits)
+        if "test" not in splits:
+            with suppress(AbsentSplitError):
+                splits["test"] = self.cache("test")
+        if faults := overlaps(splits):
+            raise InputError("\n".join([f"The splits of {self.name} share pictures.", *faults, ALLOW]))
+        if trained_on is not None and "test" in splits and (seen := among(splits["test"], trained_on)):
+            raise InputError(
+                f"The weights in init_from were trained on {len(seen)} test panoramas: {some(seen)}. Remove those, or "
+                f"start from other weights. {ALLOW}"
+            )
 
     def accept(self, splits: dict[Split, CachedSplit]) -> None:
-        """Serve these splits, unless a file is at fault or the depth cannot be in metres."""
+        """Serve these splits, unless a file is at fault or the depth does not suit the range."""
         faults = [message for cached in splits.values() for _, message in cached.faults]
         if faults and (not self.skip_damaged or not all(splits.values())):
-            remedy = "Mend them" + ("" if self.skip_damaged else ", or leave them out with --data.skip_damaged true")
+            remedy = "Fix them" + ("" if self.skip_damaged else ", or leave them out with --data.skip_damaged true")
             raise InputError(
                 "\n".join([f"Samples of {self.name} that cannot be used ({len(faults)}):", *faults, f"{remedy}."])
             )
         for split, cached in splits.items():
             if not cached:
                 raise InputError(f"The {split} split of {self.name} is empty. Give it at least one panorama.")
-            if fault := unit_fault(split, cached, POSSIBLE_DEPTH):
+            if fault := range_fault(split, cached, self.max_depth):
                 raise InputError(fault)
         self.splits |= splits
 
@@ -96,6 +137,7 @@ class PanoramaDataModule(LightningDataModule):
             "generated": self.generated,
             "split": split,
             "height": self.height,
+            "max_depth": self.max_depth,
             "panoramas": len(cached),
             "fingerprint": cached.fingerprint(),
             "partial": cached.partial,
@@ -124,8 +166,9 @@ class PanoramaDataModule(LightningDataModule):
         # Adding the epoch to a small seed, as the sampler does, would give seeds 0 and 1 the same orders.
         sampler = EpochSampler(dataset, *self._world(), seed=seed << 20)
         if self.trainer:
-            # On resuming, workers start before Lightning sets the epoch, and current_epoch is still one behind.
+            # On resuming, workers start before Lightning sets the epoch.
             sampler.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)  # type: ignore[attr-defined]
+            sampler.resume_at = self.resume_at[0], self.resume_at[1] * self.train_batch_size
         return self._loader(dataset, sampler, self.train_batch_size)
 
     def val_dataloader(self) -> DataLoader[Any] | list[Any]:
@@ -146,16 +189,17 @@ class PanoramaDataModule(LightningDataModule):
     def _world(self) -> tuple[int, int]:
         return (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
 
+    def workers(self, processes: int) -> int:
+        """The loader workers of each of this machine's training ``processes``."""
+        return loader_workers(processes) if self.num_workers is None else self.num_workers
+
     def _loader(self, dataset: PanoramaDataset, sampler: Sampler[Any], batch_size: int) -> DataLoader[Any]:
-        devices = self.trainer.num_devices if self.trainer else 1
-        workers = min(max(available_cpus() // devices - 2, 0), 8) if self.num_workers is None else self.num_workers
+        workers = self.workers(self.trainer.num_devices if self.trainer else 1)
         return DataLoader(
             dataset,
             batch_size,
             sampler=sampler,
-            num_workers=workers,
             persistent_workers=workers > 0,
             pin_memory=self.trainer is not None and self.trainer.strategy.root_device.type == "cuda",
-            worker_init_fn=single_threaded,
-            generator=torch.Generator(),  # so that starting a loader draws nothing from the training's random numbers
+            **worker_options(workers),
         )

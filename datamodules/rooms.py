@@ -24,7 +24,7 @@ class RoomsDataModule(PanoramaDataModule):
         supersample: Below 512 rows, shade four samples for each pixel. It takes two or three times as long.
     """
 
-    generated = True
+    generated = disjoint_splits = True
 
     def __init__(
         self,

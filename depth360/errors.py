@@ -1,6 +1,6 @@
 """Errors that the command line prints without a traceback."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from importlib.util import find_spec
 
 
@@ -10,6 +10,10 @@ class InputError(ValueError):
 
 class JobsFailedError(RuntimeError):
     """Some jobs of a study or sweep failed; the others ran."""
+
+
+class Interrupted(BaseException):
+    """The user pressed Ctrl-C; the message says how to go on. Lightning turns a KeyboardInterrupt into status 1."""
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
@@ -32,3 +36,8 @@ def require_extra(extra: str, *modules: str) -> None:
     """Refuse to go on without the modules of an optional extra."""
     if missing := [name for name in modules if find_spec(name) is None]:
         raise InputError(f'This needs {", ".join(missing)}. In a clone of depth360, run: pip install ".[{extra}]"')
+
+
+def some(names: Sequence[str], most: int = 20) -> str:
+    """The first few names, for a message."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -18,7 +18,7 @@ from depth360.errors import InputError, check_choice
 from depth360.figures.sheet import Picture
 from depth360.inference.averaging import SINGLE_VIEW
 from depth360.metrics.accumulate import DepthMetrics
-from depth360.metrics.protocol import STANDARD
+from depth360.metrics.protocol import INDOOR_RANGE, STANDARD
 from depth360.metrics.table import ScoreTable
 from depth360.muon import Muon, hidden_matrices
 from depth360.networks.base import DepthNetwork, DepthOutput
@@ -41,7 +41,7 @@ class DepthModule(LightningModule):
         final_lr_fraction: The share of each rate at which the cosine ends.
         weight_decay: Decoupled weight decay, as in AdamW.
         min_depth: Train on truth above this many metres,
-        max_depth: and at most this many.
+        max_depth: and at most this many. By default the dataset's range, data.max_depth.
         compile: Compile the network and the loss for training, as one graph. It takes minutes, and is meant for GPUs.
         activation_checkpointing: Save memory in training by running parts of the network twice.
         warmup_steps: The rates rise linearly over this many first steps.
@@ -58,7 +58,7 @@ class DepthModule(LightningModule):
         final_lr_fraction: float = 0.01,
         weight_decay: float = 0.0,
         min_depth: float = 0.0,
-        max_depth: float = 10.0,
+        max_depth: float | None = None,
         compile: bool = False,
         activation_checkpointing: bool = False,
         warmup_steps: int = 0,
@@ -71,12 +71,13 @@ class DepthModule(LightningModule):
             raise InputError(
                 "model.lr, encoder_lr, final_lr_fraction, warmup_steps and weight_decay cannot be negative."
             )
-        if not 0 <= min_depth < max_depth:
+        if not 0 <= min_depth < (math.inf if max_depth is None else max_depth):
             raise InputError(f"model.min_depth ({min_depth}) must be 0 or more, and below max_depth ({max_depth}).")
         self.network = network
         self.lr, self.encoder_lr, self.weight_decay = lr, lr if encoder_lr is None else encoder_lr, weight_decay
         self.schedule, self.final_lr_fraction, self.freeze_encoder = schedule, final_lr_fraction, freeze_encoder
-        self.min_depth, self.max_depth, self.warmup_steps = min_depth, max_depth, warmup_steps
+        self.min_depth, self.warmup_steps = min_depth, warmup_steps
+        self._own_max_depth = max_depth
         if (freeze_encoder or encoder_lr is not None) and not hasattr(network, "encoder"):
             raise InputError(f"{type(network).__name__} has no encoder. Leave freeze_encoder and encoder_lr unset.")
         if freeze_encoder:
@@ -84,11 +85,18 @@ class DepthModule(LightningModule):
         if activation_checkpointing:
             recompute_in_backward(network)
         self._compile, self._muon = compile, optimizer == "muon"
-        self.protocols, self.averaging = [STANDARD], SINGLE_VIEW
+        self.protocols = [STANDARD]  # standard comes first
+        self.averaging = SINGLE_VIEW
+        self.follow_range(INDOOR_RANGE)
         self.scores: dict[str, ScoreTable] = {}  # of the latest validation or test, by protocol
         self.stage_scores: dict[str, ScoreTable] = {}  # likewise, under standard, by stage
         self._metrics: dict[str, DepthMetrics] = {}
         self._stage_metrics: dict[str, DepthMetrics] = {}
+
+    def follow_range(self, max_depth: float) -> None:
+        """Score up to a dataset's range in metres, and train up to it unless the module has a limit of its own."""
+        self.max_depth = self._own_max_depth or max_depth
+        self.protocols[0] = replace(STANDARD, max_depth=max_depth)
 
     def loss_terms(self, output: Any, truth: Tensor, mask: Tensor) -> dict[str, Tensor]:
         """Named scalars whose sum is the loss, for the network's output and B×1×H×2H truth and validity."""
@@ -134,15 +142,15 @@ class DepthModule(LightningModule):
             groups.append({"params": self._encoder.parameters(), "lr": self.encoder_lr, "peak_lr": self.encoder_lr})
         if matrices:
             groups.append({"params": list(matrices), "lr": self.lr, "peak_lr": self.lr, "orthogonal": True})
-        # Under float16, a fused optimiser gets scaled gradients, which neither clipping nor Muon can use.
-        fused = not ((self.trainer.gradient_clip_val or matrices) and self.trainer.precision == "16-mixed")
+        # Lightning will not clip for a fused optimiser in mixed precision. Under float16 it gets
+        # scaled gradients, which Muon cannot use.
+        clipped = self.trainer.gradient_clip_val and self.trainer.precision.endswith("-mixed")
+        fused = not (clipped or (matrices and self.trainer.precision == "16-mixed"))
         return (Muon if matrices else torch.optim.AdamW)(groups, weight_decay=self.weight_decay, fused=fused)
 
     def on_train_start(self) -> None:
         # Asking any earlier would start the loader's workers on epoch 0, before a resumed run has its epoch back.
         self._total_steps = self.trainer.estimated_stepping_batches
-        if self.schedule == "cosine" and not 0 <= self._total_steps < math.inf:
-            raise InputError("The cosine schedule needs an end. Set trainer.max_epochs.")
         callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
         self._timer = next(
             (one for one in callbacks if isinstance(one, Timer) and one.time_remaining() is not None), None
@@ -177,7 +185,7 @@ class DepthModule(LightningModule):
             metric.update(output.depth, *truth)
         for stage, depth in output.stages().items():
             if stage not in self._stage_metrics:
-                self._stage_metrics[stage] = DepthMetrics(replace(STANDARD, geometry=False))
+                self._stage_metrics[stage] = DepthMetrics(replace(self.protocols[0], geometry=False))
             self._stage_metrics[stage].update(depth, *truth)
         return output.depth
 

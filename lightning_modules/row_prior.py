@@ -28,6 +28,9 @@ class RowPriorModule(DepthModule):
 
     def on_fit_start(self) -> None:
         """Go straight to the medians, which are where this loss is least. Other models need no such step."""
+        if self.trainer.ckpt_path:  # the run is being continued
+            return
         loader = self.trainer.datamodule.ordered_loader("train", sharded=False)  # type: ignore[attr-defined]
         batches = map(expand_batch, loader)
-        self.network.fit(pair for b in batches for pair in zip(b["depth"], self.training_mask(b), strict=True))
+        pairs = (pair for b in batches for pair in zip(b["depth"], self.training_mask(b), strict=True))
+        self.network.fit(pairs, self.max_depth)

@@ -15,6 +15,7 @@ from depth360.data import cache
 from depth360.data.augment import Augmentation
 from depth360.data.dataset import EpochSampler, PanoramaDataset
 from depth360.data.source import Panorama, Source
+from depth360.data.workers import worker_options
 from depth360.errors import InputError
 from tests import miniature as mini
 
@@ -49,7 +50,7 @@ def build(source, folder, size_limit=None):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (size_limit, size_limit))
     try:
-        cache.prepare(source, mini.HEIGHT, folder)
+        cache.SplitCache(source, mini.HEIGHT, folder).open()
     except InputError as error:
         os._exit(3 if "Free some space" in str(error) else 4)
 
@@ -64,7 +65,7 @@ def in_processes(*jobs):
 
 
 def assert_whole(source, folder):
-    cached = cache.prepare(source, mini.HEIGHT, folder)
+    cached = cache.SplitCache(source, mini.HEIGHT, folder).open()
     assert_array_equal([cached[k][1] for k in range(COUNT)], [mini.content(k)[1] for k in range(COUNT)])
     assert cached.file.stat().st_size == COUNT * 7 * 2 * mini.HEIGHT**2
     return cached
@@ -86,7 +87,7 @@ def test_two_jobs_read_each_sample_once(tmp_path):
 def test_a_failed_write_is_reported_and_loses_nothing(tmp_path):
     assert in_processes((Numbered(tmp_path), tmp_path, 200_000)) == [3]
     assert_whole(source := Numbered(tmp_path), tmp_path)
-    assert source.reads() < COUNT + 32
+    assert source.reads() <= COUNT + 32  # at most the group that was being written
 
 
 @pytest.mark.parametrize("name", ["slots.bin", "log.jsonl"])
@@ -140,7 +141,7 @@ def test_augmentation_differs_across_workers_ranks_and_epochs_but_repeats_from_a
         for rank, epoch in np.ndindex(2, 2):
             sampler = EpochSampler(dataset, 2, rank)
             sampler.set_epoch(epoch)
-            pictures += [batch["rgb"] for batch in DataLoader(dataset, sampler=sampler, num_workers=workers)]
+            pictures += [batch["rgb"] for batch in DataLoader(dataset, sampler=sampler, **worker_options(workers))]
         return torch.cat(pictures)
 
     assert len(torch.cat([draws(2), draws(0, seed=1)]).unique(dim=0)) == 32

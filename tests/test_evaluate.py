@@ -63,7 +63,7 @@ def test_other_data_heights_and_checkpoints_overwrite_nothing(run, checkpoint, t
         ["--trainer.limit_test_batches=1"],
         ["--config=configs/data/folder.yaml", "--data.root=data"],
     ):
-        run("test", "--ckpt_path", checkpoint, *extra)
+        run("test", "--ckpt_path", checkpoint, "--evaluation.panoramas=0", *extra)
     results = {path.parent.name: read_json(path) for path in Path("run/eval").glob("*-test*/metrics.json")}
     assert {name: (r["panoramas"], r["dataset"]["height"], r["partial"]) for name, r in results.items()} == {
         "rooms-test": (7, 32, False),

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from depth360.experiments import checkpoint, storage
-from depth360.experiments.config import LATER_SETTINGS, essential, flatten, read_config
-from depth360.experiments.run import affects_results
+from depth360.experiments.basis import affects_results
+from depth360.experiments.config import flatten
+from depth360.experiments.run import RunFolder
+from depth360.experiments.storage import FORMAT_VERSION
 from lightning_modules.commands.validation import validate
 from tests.commands import logged, read_csv, read_json
 
@@ -27,7 +28,7 @@ def recorded_scores(folder):
 
 
 def test_todays_format_is_stored():
-    assert {f"{module.FORMAT_VERSION}.tar.xz" for module in (checkpoint, storage)} <= {path.name for path in ARCHIVES}
+    assert [path.name for path in ARCHIVES] == [f"{version}.tar.xz" for version in range(1, FORMAT_VERSION + 1)]
 
 
 def test_checkpoints_score_as_they_did(run, runs):
@@ -64,8 +65,9 @@ def test_every_setting_that_a_stored_run_lacks_is_declared_and_compared(run, run
         command = "fit", "--config=config.yaml", f"--run_dir={folder}"
         assert "data.augmentation.tilt: 0.0 -> 3.0" in run(*command, "--data.augmentation.tilt=3", status=2)
         today, stored = (
-            flatten(c) for c in (validate([["--config=config.yaml"]], "names"), read_config(Path("config.yaml")))
+            flatten(validate([["--config=config.yaml"]], "names").config),
+            flatten(RunFolder(folder).config()),
         )
-        added = {key: value for key, value in today.items() if key not in stored and affects_results(key)}
-        assert repr(added) == repr({key: LATER_SETTINGS[key] for key in added})  # runs are grouped by this text
-        assert not flatten(essential(today)).keys() & added.keys()
+        assert repr(sorted(item for item in today.items() if affects_results(item[0]))) == repr(
+            sorted(item for item in stored.items() if affects_results(item[0]))
+        )  # runs are grouped by this text

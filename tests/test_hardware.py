@@ -4,6 +4,7 @@ import copy
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 import torch
@@ -13,7 +14,8 @@ from torch.testing import assert_close
 from datamodules import RoomsDataModule
 from depth360 import ContourletNet
 from depth360.errors import InputError
-from lightning_modules.commands import hardware, processes
+from depth360.experiments import requeue
+from lightning_modules.commands import hardware
 from lightning_modules.commands.fit import Fit
 from tests.commands import PRIOR, ROOT, logged, read_json
 
@@ -62,8 +64,9 @@ def test_sigusr1_requeues_one_task_of_an_array(monkeypatch):
     monkeypatch.setattr(subprocess, "run", lambda command, check: calls.append(command))
     for name, value in {"JOB_ID": "7", "ARRAY_JOB_ID": "7", "ARRAY_TASK_ID": "3"}.items():
         monkeypatch.setenv(f"SLURM_{name}", value)
-    for first in (False, True):
-        processes.requeue_on_signal(first.__bool__)
+    for job_age in (0, 3600):  # a test that had the whole job to itself would come back for ever
+        monkeypatch.setenv("SLURM_JOB_START_TIME", str(int(time.time()) + 1 - job_age))
+        requeue.requeue_if_started_late()
         os.kill(os.getpid(), signal.SIGUSR1)
     signal.signal(signal.SIGUSR1, before)
     assert calls == [["scontrol", "requeue", "7_3"]]

@@ -218,7 +218,7 @@ def test_loading_needs_no_lightning_and_builds_no_foreign_class(trained):
     checkpoint = torch.load(trained / "checkpoints/best.ckpt", weights_only=True)
     checkpoint["depth360"]["config"]["model"]["init_args"]["network"]["class_path"] = "intruder.Network"
     torch.save(checkpoint, "foreign.ckpt")
-    with pytest.raises(InputError, match=r"intruder\.Network, which is not part of depth360"):
+    with pytest.raises(InputError, match=r"--trust intruder\.Network"):
         depth360.load("foreign.ckpt")
     program = "import sys, depth360; print(depth360.load(sys.argv[1]).height, 'lightning' in sys.modules)"
     command = [sys.executable, "-c", program, trained / "checkpoints/best.ckpt"]

@@ -111,7 +111,7 @@ def test_gpus_are_shared_out_among_jobs(monkeypatch, devices, expected):
 
 
 def test_jobs_side_by_side_share_the_cores_for_their_loaders(monkeypatch):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(16), raising=False)
+    monkeypatch.setattr("os.process_cpu_count", lambda: 16)
     data = RoomsDataModule(train_size=2, height=8)
     data.load("train")
     assert data.train_dataloader().num_workers == 8

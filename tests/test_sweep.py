@@ -117,6 +117,6 @@ def test_shipped_sweeps_build_at_both_ends_of_their_ranges(file):
     sweep, rates = read_sweep(file), []
     for share in (0, 1):
         flags = as_flags({name: parameter.at(share) for name, parameter in sweep.parameters.items()})
-        config = validate([sweep.options, flags], "model")
+        config = validate([sweep.options, flags], "model").config
         rates.append(config["model"]["init_args"]["lr"])
     assert rates == approx([5e-5, 2e-3], rel=1e-6)

@@ -2,7 +2,6 @@
 data:
   class_path: datamodules.RoomsDataModule
   init_args:
-    height: 256
     train_size: 2000
     val_size: 100
     test_size: 200

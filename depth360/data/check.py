@@ -9,31 +9,51 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from depth360.data.cache import CachedSplit
+from depth360.data.overlap import overlaps
 from depth360.data.source import Split
+from depth360.errors import some
 from depth360.experiments.storage import replacing
+from depth360.metrics.protocol import INDOOR_RANGE
 
-# Bounds on a split's typical depth in metres: of indoor scenes, and of anything that could be in metres at all.
-INDOOR_DEPTH, POSSIBLE_DEPTH = (0.7, 6.0), (0.1, 30.0)
+# A split's typical depth in metres: its bounds indoors, and the least that could be in metres at all.
+_INDOOR_DEPTH, LEAST_TYPICAL_DEPTH = (0.7, 6.0), 0.1
+_LEAST_SHARE_IN_RANGE = 0.1
+_UNIT = "Float files must hold metres, and data.depth_scale must turn integer files into metres."
 _SHEET_COLUMNS, _SHEET_ROWS_PER_SPLIT = 3, 2
 
 
-def unit_fault(split: Split, cached: CachedSplit, bounds: tuple[float, float]) -> str | None:
-    """A message if the split's typical depth is outside ``bounds``."""
-    if bounds[0] <= (typical := cached.typical_depth()) <= bounds[1]:
+def range_fault(split: Split, cached: CachedSplit, max_depth: float) -> str | None:
+    """A message if the split's depth cannot be in metres, or if hardly any of it lies within ``max_depth``."""
+    if (typical := cached.typical_depth()) < LEAST_TYPICAL_DEPTH:
+        return _unit_fault(split, typical)
+    if (share := cached.share_within(0, max_depth)) < _LEAST_SHARE_IN_RANGE:
+        return (
+            f"Only {share:.1%} of the {split} split's depth lies within data.max_depth ({max_depth:g} m); it has a "
+            f"typical depth of {typical:.3g} m. If that is right, as outdoors, raise --data.max_depth. If not, its "
+            f"unit looks wrong. {_UNIT}"
+        )
+    return None
+
+
+def _indoor_fault(split: Split, cached: CachedSplit, max_depth: float) -> str | None:
+    """A stricter check of the unit, for data whose range is no longer than the usual one of rooms."""
+    typical = cached.typical_depth()
+    if max_depth > INDOOR_RANGE or _INDOOR_DEPTH[0] <= typical <= _INDOOR_DEPTH[1]:
         return None
+    return f"{_unit_fault(split, typical)} For outdoor data, raise --data.max_depth."
+
+
+def _unit_fault(split: Split, typical: float) -> str:
     found = f"a typical depth of {typical:.3g} m" if typical else "no valid depth"
-    return (
-        f"The {split} split has {found}, where rooms give about 2 m, so its unit looks wrong. Float files must hold "
-        "metres, and data.depth_scale must turn integer files into metres."
-    )
+    return f"The {split} split has {found}, where rooms give about 2 m, so its unit looks wrong. {_UNIT}"
 
 
-def find_problems(splits: Mapping[Split, CachedSplit]) -> tuple[list[str], list[str]]:
+def find_problems(splits: Mapping[Split, CachedSplit], max_depth: float) -> tuple[list[str], list[str]]:
     """Return the faults, which make results wrong or stop a run, and the notes, which do neither."""
     faults, notes = [], []
     for split, cached in splits.items():
         faults += [message for _, message in cached.faults]
-        if cached and (fault := unit_fault(split, cached, INDOOR_DEPTH)):
+        if cached and (fault := range_fault(split, cached, max_depth) or _indoor_fault(split, cached, max_depth)):
             faults.append(fault)
         if cached.found < cached.expected:
             notes.append(
@@ -41,15 +61,11 @@ def find_problems(splits: Mapping[Split, CachedSplit]) -> tuple[list[str], list[
                 "results are marked partial."
             )
         if blank := [name for name, entry in zip(cached.ids, cached.entries, strict=True) if not entry.valid]:
-            notes.append(f"{len(blank)} {split} panoramas have no valid depth and are never scored: {_some(blank)}.")
+            notes.append(f"{len(blank)} {split} panoramas have no valid depth and are never scored: {some(blank)}.")
+    faults += overlaps(splits)
     for (first, a), (second, b) in itertools.combinations(splits.items(), 2):
-        digests = {entry.digest for entry in a.entries}
-        if same := [name for name, entry in zip(b.ids, b.entries, strict=True) if entry.digest in digests]:
-            faults.append(
-                f"{len(same)} panoramas are in both {first} and {second}: {_some(same)}. Remove them from one."
-            )
         if shared := sorted(a.scenes() & b.scenes()):
-            message = f"{len(shared)} scenes are in both {first} and {second}: {_some(shared)}."
+            message = f"{len(shared)} scenes are in both {first} and {second}: {some(shared)}."
             (faults if "test" in (first, second) else notes).append(f"{message} Scores on {second} will flatter.")
     return faults, notes
 
@@ -77,7 +93,3 @@ def _overlay(rgb: np.ndarray, depth: np.ndarray) -> np.ndarray:
     picture[bend > max(0.05, 6 / len(depth))] = 0, 255, 0
     picture[~known] = picture[~known] // 2 + np.array([127, 0, 127], np.uint8)
     return picture
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")

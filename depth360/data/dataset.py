@@ -1,6 +1,7 @@
 """Cached panoramas as a PyTorch dataset."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, TypedDict
 
 import numpy as np
@@ -50,8 +51,16 @@ def expand_batch(samples: dict[str, Tensor]) -> Batch:
 
 
 class EpochSampler(DistributedSampler[tuple[int, int]]):
-    """One process's share of a shuffled epoch, as ``(epoch, index)`` keys."""
+    """One process's share of a shuffled epoch, as ``(epoch, index)`` keys.
+
+    Attributes:
+        resume_at: An epoch, and how many of its keys were used before the run was interrupted. They are skipped.
+            The length stays that of a whole epoch, since Lightning counts on from the stored batch.
+    """
+
+    resume_at = (0, 0)
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         indices: Iterator[Any] = super().__iter__()
-        return ((self.epoch, index) for index in indices)
+        epoch, used = self.resume_at
+        return ((self.epoch, index) for index in islice(indices, used if epoch == self.epoch else 0, None))

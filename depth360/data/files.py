@@ -17,7 +17,7 @@ from depth360.errors import InputError
 COLOR_SUFFIXES = (".png", ".jpg", ".jpeg")
 DEPTH_SUFFIXES = (".png", ".exr", ".npy")
 MAX_FILE_HEIGHT = 12288
-MAX_DEPTH = 1000.0  # metres; anything farther is a dataset's code for "missing"
+MAX_DEPTH = 1000.0  # metres; from here on, a value is a renderer's far plane or a code for "missing"
 PREDICTED = "depth360 prediction "  # starts the comment in every picture that predict writes
 _PILLOW_LIMIT = threading.Lock()
 _SLACK = 4  # pixels by which the width may miss twice the height
@@ -111,8 +111,8 @@ def decode_depth(data: bytes, path: Path, scale: float | None, predicted: bool =
 
 
 def without_holes(depth: np.ndarray, nearest: float = 0.0) -> np.ndarray:
-    """Set depths outside (``nearest``, 1000] m to 0, NaN among them."""
-    return np.where((depth > np.float32(nearest)) & (depth <= MAX_DEPTH), depth, np.float32(0))
+    """Set depths outside (``nearest``, 1000) m to 0, NaN among them."""
+    return np.where((depth > np.float32(nearest)) & (depth < MAX_DEPTH), depth, np.float32(0))
 
 
 def check_size(height: int, width: int) -> None:

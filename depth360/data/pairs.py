@@ -63,6 +63,9 @@ class FilePairs(Source):
         stem = pair.rgb.rpartition(".")[0]
         return f"{stem.removesuffix('_0.0')}_{pair.yaw}.0" if pair.yaw else stem  # as 3D60's lists name turned copies
 
+    def color_bytes(self, index: int) -> bytes:
+        return files.read_bytes(self.root / self.pairs[index].rgb)
+
     def _file_stamp(self, name: str) -> str:
         try:
             status = os.stat(os.path.join(self.root, name))  # noqa: PTH116, PTH118 (pathlib takes far longer)

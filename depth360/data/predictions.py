@@ -24,7 +24,7 @@ class SavedPredictions:
         folder: Searched with its subfolders. Files that belong to no panorama are ignored.
         samples: Each panorama's id, in dataset order, with its colour file's path without the suffix.
         height: The height that every prediction must have.
-        scale: Metres per unit in integer files.
+        scale: Metres per unit. Where integer and float files are mixed, it is that of the integers alone.
         suffix: Consider only files of this type.
 
     Raises:
@@ -43,11 +43,12 @@ class SavedPredictions:
             raise InputError(f"There is no folder {folder}. Give --pred the folder of saved predictions.")
         self.height, self.scale = height, scale
         self.paths, faults = _match(folder, samples, (f".{suffix}",) if suffix else files.DEPTH_SUFFIXES)
+        self.scales_floats = scale is not None and not any(map(_holds_integers, self.paths))
         digest, medians = hashlib.sha256(repr(scale).encode()), []
         for index in tqdm(range(len(self.paths)), "Checking predictions", unit="file", delay=0.5):
             try:
                 digest.update((depth := np.ascontiguousarray(self[index])).data)
-                medians.append(np.median(depth[::4, ::4]))
+                medians.append(np.median(np.abs(depth[::4, ::4])))
             except InputError as error:
                 faults.append(str(error))
         if faults:
@@ -58,6 +59,8 @@ class SavedPredictions:
         """H×2H float32 metres."""
         path = self.paths[index]
         depth = files.decode_depth(files.read_bytes(path), path, self.scale, predicted=True)
+        if self.scales_floats:
+            depth = depth * np.float32(self.scale)
         if depth.shape != (self.height, 2 * self.height):
             raise InputError(
                 f"{path}: is {depth.shape[0]}×{depth.shape[1]}, not {self.height}×{2 * self.height}. Save it at that "
@@ -66,6 +69,15 @@ class SavedPredictions:
         if not np.isfinite(depth).all():
             raise InputError(f"{path}: holds NaN or infinite values. Save a depth for every pixel.")
         return depth
+
+
+def _holds_integers(path: Path) -> bool:
+    if path.suffix.lower() != ".npy":
+        return path.suffix.lower() == ".png"
+    try:
+        return np.load(path, mmap_mode="r").dtype.kind != "f"
+    except OSError, ValueError, EOFError, AttributeError:
+        return False  # reading it will report why
 
 
 def _tails(path: str) -> list[str]:

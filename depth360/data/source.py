@@ -51,3 +51,7 @@ class Source(ABC):
     def color_name(self, index: int) -> str:
         """The colour file's path without its suffix, after which other models name their predictions."""
         return self.ids[index]
+
+    def color_bytes(self, index: int) -> bytes | None:
+        """The content of the colour file, if there is one. It finds a picture again beside any other depth."""
+        return None

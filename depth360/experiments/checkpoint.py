@@ -1,8 +1,8 @@
 """Reading checkpoints without running anything that they hold or name."""
 
-import hashlib
 import re
-from collections.abc import Collection
+import shlex
+from collections.abc import Collection, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,12 @@ from typing import Any
 import torch
 
 from depth360.errors import InputError
-from depth360.experiments.config import Config
+from depth360.experiments.basis import Basis
+from depth360.experiments.config import Config, class_paths
+from depth360.experiments.migrations import migrate
+from depth360.experiments.storage import file_sha256
 
-FORMAT_VERSION = 1
-KEY = "depth360"  # the checkpoint's entry for {"format_version", "config", "datasets", "init_from", "best"}
-WEIGHT_SOURCES = {"pretrained": False, "encoder_weights": None}  # network arguments, with the values that load nothing
+KEY = "depth360"  # the entry for {"format_version", "config", "datasets", "pictures", "code", "init_from", "best"}
 
 _OWN_CLASS = re.compile(r"(depth360|lightning_modules|datamodules)(\.[a-z]\w*)*\.[A-Z]\w*")
 _CLASS_ARGUMENTS = ("network", "loss")  # the parser would take a bare string here as a class or a file to load
@@ -33,24 +34,26 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     record = checkpoint.get(KEY) if isinstance(checkpoint, dict) else None
     if not isinstance(record, dict) or not isinstance(record.get("format_version"), int):
         raise InputError(f"{path} is not a depth360 checkpoint. Use one that fit wrote.")
-    if record["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{path} has format {record['format_version']}, from a newer release. Upgrade depth360.")
-    return checkpoint
+    return checkpoint | {KEY: migrate(record, "checkpoint", path)}
 
 
 def describe_checkpoint(checkpoint: dict[str, Any], path: Path) -> Config:
     """What a result or a fine-tuned run records about the weights it used."""
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
     origin = checkpoint[KEY]["init_from"]
     return {
         "file": path.name,
-        "sha256": digest,
+        "sha256": file_sha256(path),
         "epoch": checkpoint["epoch"],
         "step": checkpoint["global_step"],
         "trained_on": checkpoint[KEY]["datasets"]["train"],
         "fine_tuned_from": origin and {key: value for key, value in origin.items() if key != "path"},
     }
+
+
+def edited_since_training(checkpoint: dict[str, Any], section: Config) -> list[str]:
+    """The user's classes in a section of the checkpoint's config that are no longer what they were in training."""
+    used = set(class_paths(section))
+    return Basis(code={name: code for name, code in checkpoint[KEY]["code"].items() if name in used}).edited_classes()
 
 
 def load_weights(module: torch.nn.Module, checkpoint: dict[str, Any], path: Path, remedy: str, part: str = "") -> None:
@@ -63,34 +66,35 @@ def load_weights(module: torch.nn.Module, checkpoint: dict[str, Any], path: Path
         raise InputError(f"The weights in {path} do not fit the model ({cause}). {remedy}") from error
 
 
-def trusted_section(checkpoint: dict[str, Any], section: str, path: Path, named: Collection[str] = ()) -> Config:
-    """A class with its arguments from a checkpoint's config, once it is known to build nothing foreign.
+def trusted_sections(
+    checkpoint: dict[str, Any], sections: Sequence[str], path: Path, named: Collection[str] = ()
+) -> list[Config]:
+    """Classes with their arguments from a checkpoint's config, once they are known to build nothing foreign.
 
     Args:
         checkpoint: From :func:`read_checkpoint`.
-        section: Its dotted place in the config, such as ``data``.
+        sections: Their dotted places in the config, such as ``data``.
         path: The checkpoint's file, for messages.
         named: Class paths that the user has named, and so allows beside this project's.
     """
 
     def refuse(what: str) -> InputError:
-        return InputError(f"{path} has a malformed {section} config ({what}). Use a checkpoint that fit wrote.")
+        return InputError(f"{path} has a malformed config ({what}). Use a checkpoint that fit wrote.")
 
     def check(value: Any, is_class: bool) -> None:
         if is_class or (isinstance(value, dict) and "class_path" in value):
             if not isinstance(value, dict) or not {"class_path"} <= value.keys() <= {"class_path", "init_args"}:
                 raise refuse(f"{value!r} is not a class with its arguments")
             if (name := str(value["class_path"])) not in named and not _is_own_class(name):
-                raise InputError(
-                    f"{path} asks for the class {name}, which is not part of depth360. If you trust it, add a "
-                    "--config that names it, such as the one it was trained with; in Python, name it in trust."
-                )
+                foreign.append(name)
             if not isinstance(value.get("init_args", {}), dict):
                 raise refuse("init_args is not a mapping")
         if isinstance(value, dict):
             for key, item in value.items():
                 if not str(key).isidentifier():
                     raise refuse(f"the key {key!r}")
+                if key == "augmentation" and isinstance(item, str):
+                    raise refuse(f"the augmentation {item!r}")
                 check(item, key in _CLASS_ARGUMENTS)
         elif isinstance(value, list | tuple):
             for item in value:
@@ -98,11 +102,21 @@ def trusted_section(checkpoint: dict[str, Any], section: str, path: Path, named:
         elif isinstance(value, str) and ("${" in value or "class_path" in value):
             raise refuse(f"the text {value!r}")
 
-    value: Any = checkpoint[KEY].get("config")
-    for key in section.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    check(value, True)
-    return value
+    foreign: list[str] = []
+    values = []
+    for section in sections:
+        value: Any = checkpoint[KEY].get("config")
+        for key in section.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        check(value, True)
+        values.append(value)
+    if foreign:
+        flags = shlex.join(word for name in dict.fromkeys(foreign) for word in ("--trust", name))
+        raise InputError(
+            f"{path} asks for classes that are not part of depth360, and building them runs their code. If you trust "
+            f"them, add {flags} (in Python: trust={foreign!r})."
+        )
+    return values
 
 
 def _is_own_class(name: str) -> bool:

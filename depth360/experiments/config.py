@@ -1,9 +1,9 @@
 """Finding, reading and comparing configs."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import yaml
 
@@ -14,33 +14,44 @@ Config = dict[str, Any]
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs inside the package; a clone has them beside it.
 _SHIPPED = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
-# Settings that configs stored by earlier releases lack, each with the value that does what those releases did.
-LATER_SETTINGS: Config = {
-    "model.warmup_steps": 0,
-    "model.optimizer": "adam",
-    "model.network.circular_encoder": False,
-    "model.loss.latitude_weighted": False,
-    "data.realism": [],
-    "data.supersample": True,
-    "data.augmentation.tilt": 0.0,
-    "data.augmentation.noise": 0.0,
-    "data.augmentation.blank_poles": 0.0,
-}
+# The settings that hold a path, a name or a time.
+_NAMES = re.compile(
+    r"(.*\.)?(root|(train|val|test)_list|\w+_dir|part|name|project|init_from|encoder_weights|max_time|extends)"
+)
+_INT, _FLOAT, _TEXT = (f"tag:yaml.org,2002:{kind}" for kind in ("int", "float", "str"))
+_DIGITS = r"\d+(_\d+)*"
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """Reads 1e-5 as a number, and refuses a key that is repeated, which would otherwise hide the first."""
+    """Reads YAML as people mean it, where YAML 1.1 would not.
+
+    Numbers are decimal, 1e-5 and 010 among them, and 1:30 is text. A path or a name stays text even if it looks like
+    a number. A repeated key is refused, since it would hide the first.
+    """
+
+    yaml_implicit_resolvers: ClassVar = {
+        start: [(tag, pattern) for tag, pattern in resolvers if tag not in (_INT, _FLOAT)]
+        for start, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
             if (name := str(key.value)) in seen:
                 raise yaml.MarkedYAMLError(problem=f"the key {name} is repeated; keep one", problem_mark=key.start_mark)
             seen.add(name)
+            if value.tag in (_INT, _FLOAT) and _NAMES.fullmatch(name):
+                value.tag = _TEXT
         return super().construct_mapping(node, deep)
 
 
-_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), "-+0123456789")
+_Loader.add_implicit_resolver(_INT, re.compile(rf"[-+]?{_DIGITS}$"), "-+0123456789")
+_Loader.add_implicit_resolver(
+    _FLOAT,
+    re.compile(rf"[-+]?(({_DIGITS}(\.\d*)?|\.\d+)([eE][-+]?\d+)?|\.(inf|Inf|INF|nan|NaN|NAN))$"),
+    "-+.0123456789",
+)
+_Loader.add_constructor(_INT, lambda loader, node: int(loader.construct_scalar(node)))
 
 
 def find_config(name: str | Path) -> Path:
@@ -59,7 +70,7 @@ def read_config(path: Path) -> Config:
     try:
         with path.open("rb") as file:
             config = yaml.load(file, _Loader)
-    except (OSError, yaml.YAMLError) as error:
+    except (OSError, ValueError, yaml.YAMLError) as error:
         raise InputError(f"{path} cannot be read as YAML: {error}") from error
     if not isinstance(config, dict):
         raise InputError(f"{path} must hold sections such as model, data or trainer.")
@@ -95,24 +106,19 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> Config:
     return flat
 
 
-def essential(config: Mapping[str, Any], prefix: str = "") -> Config:
-    """The config less the later settings that change nothing, so that it is the same whichever release wrote it."""
-    return {
-        key: essential(value, prefix if key == "init_args" else f"{prefix}{key}.")
-        if isinstance(value, Mapping)
-        else value
-        for key, value in config.items()
-        if (f"{prefix}{key}", value) not in LATER_SETTINGS.items()
-    }
-
-
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
     """The (old, new) values of settings that both configs have and that differ.
 
-    Both have every one of ``LATER_SETTINGS``. Any other that only one has follows from a changed class.
+    A setting that only one has follows from a changed class, which is a difference itself.
     """
-    before, after = LATER_SETTINGS | flatten(old), LATER_SETTINGS | flatten(new)
+    before, after = flatten(old), flatten(new)
     return {key: (before[key], value) for key, value in after.items() if before.get(key, value) != value}
+
+
+def written(layers: Iterable[Config], setting: str) -> list[Any]:
+    """The values that the layers give to a setting such as ``data.height``, in order."""
+    flat = (item for layer in layers for item in flatten(layer).items())
+    return [value for key, value in flat if key.replace(".init_args", "") == setting]
 
 
 def class_paths(config: Any) -> Iterator[str]:
@@ -124,3 +130,8 @@ def class_paths(config: Any) -> Iterator[str]:
     if isinstance(config, list):
         for value in config:
             yield from class_paths(value)
+
+
+def split_names(values: Iterable[str]) -> set[str]:
+    """The class paths given to --trust, each use of which may hold several with commas between them."""
+    return {name.strip() for value in values for name in value.split(",")}

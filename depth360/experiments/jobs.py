@@ -2,23 +2,30 @@
 
 import argparse
 import os
+import signal
 import subprocess
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Literal, NoReturn
+from typing import Literal, NamedTuple, NoReturn
 
-from depth360.errors import InputError
+from depth360.errors import InputError, Interrupted
 from depth360.experiments.config import Config
-
-PARENT = "DEPTH360_PARENT_PID"  # tells a process to end with the one that started it
+from depth360.machine import CPU_SHARE, PARENT, available_cpus
 
 Layer = Config | list[str]  # a config, or a command line of --config options and flags
-Check = Literal["names", "model", "files", "training data", "all data"]  # how far validation goes
+Check = Literal["names", "model", "files", "data", "machine"]  # how far validation goes; each includes those before
 Slot = dict[str, str]  # the environment variables that give a job its share of the machine
+
+_stopping = threading.Event()  # set by Ctrl-C, while the running jobs save their work
+
+
+class Resolved(NamedTuple):
+    config: Config  # every setting of fit
+    datasets: dict[str, Config]  # the description of each split that was read
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class Platform:
     """What the library is given of the Lightning side, which it does not import."""
 
     command: Sequence[str]  # starts the command line
-    validate: Callable[[Sequence[Layer], Check], Config]  # resolves fit's settings, or raises InputError
+    validate: Callable[[Sequence[Layer], Check, Sequence[str]], Resolved]  # checks fit's settings on these splits
 
 
 class OptionParser(argparse.ArgumentParser):
@@ -51,8 +58,6 @@ def machine_slots(trainers: Sequence[Config], jobs: int | None) -> list[Slot]:
     """Divide the machine among ``jobs`` at a time: by default as many as its GPUs can serve, or one without any."""
     import torch
 
-    from depth360.data.cache import CPU_SHARE, available_cpus
-
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs is {jobs}; give 1 or more.")
     count = torch.cuda.device_count() if any(trainer["accelerator"] != "cpu" for trainer in trainers) else 0
@@ -67,19 +72,31 @@ def machine_slots(trainers: Sequence[Config], jobs: int | None) -> list[Slot]:
 
 
 def run_in_slots[T](slots: Sequence[Slot], tasks: Iterator[T], work: Callable[[T, Slot], None]) -> None:
-    """Give each slot the next task whenever it is free. A task is drawn only then, and one at a time."""
+    """Give each slot the next task whenever it is free. A task is drawn only then, and one at a time.
+
+    Ctrl-C is passed on to the running jobs, which save their work first. A second one ends them at once.
+    """
     turn = threading.Lock()
 
     def serve(slot: Slot) -> None:
-        while True:
+        while not _stopping.is_set():
             with turn:
                 task = next(tasks, None)
             if task is None:
                 return
-            work(task, slot)
+            with suppress(Interrupted):
+                work(task, slot)
 
     with ThreadPool(len(slots)) as pool:  # unlike an executor's, its threads do not outlast Ctrl-C
-        pool.map(serve, slots, 1)
+        serving = pool.map_async(serve, slots, 1)
+        try:
+            serving.get()
+        except KeyboardInterrupt:
+            _stopping.set()
+            print("\nStopping once the running jobs have saved their work. Press Ctrl-C again to stop now.", flush=True)
+            serving.wait()
+            _stopping.clear()
+            raise Interrupted("Stopped. Repeat the command to go on.") from None
 
 
 def run_logged(
@@ -92,13 +109,17 @@ def run_logged(
         with log.open("ab") as file:
             process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
     except OSError as error:
-        raise InputError(f"Cannot write {log}: {error.strerror}. Mend that and run the command again.") from error
+        raise InputError(f"Cannot write {log}: {error.strerror}. Fix that and run the command again.") from error
     while process.poll() is None:
         if should_stop():
             process.kill()
             process.wait()
             return None
-        time.sleep(0.2)
+        if _stopping.wait(0.2):
+            process.send_signal(signal.SIGINT)
+            process.wait()
+    if _stopping.wait(0.2 if process.returncode else 0):  # a terminal's Ctrl-C may reach the job first
+        raise Interrupted
     return process.returncode
 
 
@@ -108,15 +129,3 @@ def failure(status: int, log: Path) -> str:
         return f"killed by signal {-status}; see {log}"
     lines = log.read_text("utf-8", "replace").strip().splitlines()[-50:] or [f"exit status {status}"]
     return f"{next((line for line in reversed(lines) if line.startswith('error: ')), lines[-1])[:400]} See {log}"
-
-
-def follow_parent() -> None:
-    """End this process as soon as the one that started it is gone, even while it waits in a collective."""
-
-    def watch(parent: int) -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    if parent := os.environ.pop(PARENT, None):
-        threading.Thread(target=watch, args=(int(parent),), daemon=True).start()

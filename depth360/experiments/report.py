@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from depth360.experiments.labels import METRICS, dataset_label
+from depth360.experiments.labels import METRICS, dataset_label, describe_share
 from depth360.experiments.terminal import print_table
 from depth360.metrics.boundary import BOUNDARY
 from depth360.metrics.geometry import LATITUDE_BANDS
@@ -22,11 +22,15 @@ def print_results(result: dict[str, Any]) -> None:
     def counted(protocol: str, metric: str) -> int:
         return result["evaluated"] - result["left_out"][protocol].get(metric, 0)
 
-    rows = [[protocol, counted(protocol, "mae"), *_cells(s, METRICS)] for protocol, s in result["scores"].items()]
-    rows[1:1] = [
-        [f"  {stage}", rows[0][1], *_cells(s[STANDARD.name], METRICS)] for stage, s in result["stages"].items()
+    rows = [
+        [protocol, counted(protocol, "mae"), *_cells(s, METRICS), describe_share(result["truth_left_out"][protocol])]
+        for protocol, s in result["scores"].items()
     ]
-    print_table(["Protocol", "n", *METRICS.values()], rows)
+    rows[1:1] = [
+        [f"  {stage}", rows[0][1], *_cells(s[STANDARD.name], METRICS), rows[0][-1]]
+        for stage, s in result["stages"].items()
+    ]
+    print_table(["Protocol", "n", *METRICS.values(), "Truth left out"], rows)
     for protocol, description in result["descriptions"].items():
         print(f" {protocol}: {description}")
 
@@ -49,11 +53,14 @@ def _remarks(result: dict[str, Any]) -> list[str]:
         if trained_on["height"] != data["height"]:
             remarks.append(f"Trained at another size: {trained_on['height']}×{2 * trained_on['height']}")
     remarks += [f"Changed since training: {key} = {value}" for key, value in result.get("overrides", {}).items()]
+    remarks += [f"Changed since training: the code of {name}" for name in result["edited"]]
+    if result["overlap"]:
+        remarks.append(f"OVERLAP: {result['overlap']} of these panoramas were seen in training, so the scores flatter")
     if data["skipped"]:
         remarks.append(f"Skipped as damaged: {len(data['skipped'])}")
     if result["without_truth"]:
         remarks.append(f"Left out for lack of valid truth: {len(result['without_truth'])}")
-    return remarks
+    return remarks + [f"note: {note}" for note in result["notes"]]
 
 
 def _cells(scores: dict[str, float | None], metrics: Any) -> list[str]:

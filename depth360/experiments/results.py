@@ -3,39 +3,55 @@
 import csv
 import io
 import itertools
-import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from depth360.data.cache import CachedSplit
+from depth360.data.source import Split
 from depth360.errors import InputError
-from depth360.experiments.config import essential
-from depth360.experiments.storage import FORMAT_VERSION, hold, read_json, spreadsheet_text, write_json, write_text
-from depth360.metrics.protocol import STANDARD
+from depth360.experiments.basis import Basis
+from depth360.experiments.config import Config
+from depth360.experiments.labels import describe_share
+from depth360.experiments.migrations import read_versioned
+from depth360.experiments.storage import FORMAT_VERSION, hold, spreadsheet_text, write_json, write_text
+from depth360.metrics.protocol import STANDARD, Protocol, with_standard
 from depth360.metrics.table import ScoreTable
 
 
+def scoring_rules(config: Config, split: Split, max_depth: float) -> dict[str, Any]:
+    """How a resolved config scores a split whose range is ``max_depth``, as metrics.json records it."""
+    evaluation, trainer = config["evaluation"], config["trainer"]
+    chosen = [one if isinstance(one, str) else Protocol(**one) for one in evaluation["protocols"]]
+    return {
+        "protocols": {protocol.name: asdict(protocol) for protocol in with_standard(chosen, max_depth)},
+        "boundaries": evaluation["boundaries_every"] > 0,
+        "precision": str(trainer.get("precision") or "32-true"),
+        "batch_limit": trainer.get(f"limit_{split}_batches"),
+        "averaging": {key: evaluation[key] for key in ("flip", "yaws")},
+    }
+
+
 @contextmanager
-def claim_folder(chosen: Path | None, usual: Path, setup: dict[str, Any]) -> Iterator[Path]:
+def claim_folder(chosen: Path | None, usual: Path, basis: Basis) -> Iterator[Path]:
     """Hold the folder for a result while it is made.
 
     Args:
         chosen: The user's choice. A result there is replaced, unless it is on other data.
-        usual: Otherwise this, or this with ``-2`` and so on: the first that is free and holds no other setup's result.
-        setup: What decides the scores, as metrics.json will record it.
+        usual: Otherwise this, or this with ``-2`` and so on: the first that is free or holds this very result.
+        basis: What the new result rests on.
     """
-    stored = json.loads(json.dumps(setup))
     later = (usual.with_name(f"{usual.name}-{attempt}") for attempt in itertools.count(2))
     for folder in [chosen] if chosen else itertools.chain([usual], later):
         with hold(folder) as held:
-            earlier = read_json(file) if (file := folder / "metrics.json").exists() else stored
-            alike = essential(stored).items() <= essential(earlier).items()
-            if held and (earlier.get("dataset") == stored["dataset"] if chosen else alike):
+            file = folder / "metrics.json"
+            earlier = Basis.of_result(read_versioned(file, "result")) if file.exists() else basis
+            if held and not earlier.changes(Basis(data=basis.data) if chosen else basis):
                 for picture in folder.glob("worst_[0-9]*.png"):  # the new result may have fewer
                     picture.unlink()
                 yield folder
@@ -52,7 +68,7 @@ def check_scores(ids: Sequence[str], tables: Sequence[ScoreTable]) -> None:
             count = f"{table.broken.size} panoramas"
             raise InputError(f"The prediction is NaN or infinite for {count} ({names}). Use another checkpoint.")
     if not tables[0].scored.any():
-        raise InputError(f"No panorama has truth that counts ({STANDARD.describe()}). Check the depth's unit.")
+        raise InputError("No scored panorama has truth within data.max_depth. Check that, and the depth's unit.")
 
 
 def write_results(
@@ -94,10 +110,26 @@ def write_results(
         "without_truth": [ids[index] for index in standard.index[~standard.scored]],
         "evaluated": len(standard.index),
         "left_out": {protocol: {k: n for k, n in table.left_out().items() if n} for protocol, table in scores.items()},
+        "truth_left_out": {protocol: table.truth_left_out() for protocol, table in scores.items()},
         **facts,
+        "notes": [*facts["notes"], *_floor_notes(standard)],
     }
     write_json(folder / "metrics.json", result)
     return result
+
+
+def _floor_notes(table: ScoreTable) -> Iterator[str]:
+    """Say how much of the prediction was no depth at all, which a score alone does not show."""
+    advice = {
+        "zero": "Is a part of the sphere missing?",
+        "negative": "Depth must be along the ray, not a z coordinate.",
+    }
+    for kind, question in advice.items():
+        if share := table.share_predicted(kind):
+            yield (
+                f"The prediction is {kind} at {describe_share(share)} of the scored pixels, which count as 1 mm."
+                + f" {question}" * (share > 0.01)
+            )
 
 
 def _means(table: ScoreTable) -> dict[str, float | None]:

@@ -8,28 +8,21 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
-from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from depth360 import __version__
 from depth360.errors import InputError
-from depth360.experiments.config import Config, differences, essential, read_config
+from depth360.experiments.basis import Basis, Changes, describe_changes, edited
+from depth360.experiments.config import Config
+from depth360.experiments.extensions import KeptStates
 from depth360.experiments.history import read_history
-from depth360.experiments.storage import FORMAT_VERSION, hold, read_versioned, write_json, write_yaml
+from depth360.experiments.migrations import read_stored_config, read_versioned
+from depth360.experiments.storage import FORMAT_VERSION, file_sha256, hold, write_json, write_yaml
 
 _LIBRARIES = ("torch", "torchvision", "lightning", "torchmetrics", "timm", "albumentations", "numpy")
-# Settings that may change when a run is continued. The data's fingerprint and the process count are compared instead
-# of its paths and the devices' names.
-_FREE_SETTINGS = (
-    *("data.num_workers", "data.cache_dir", "data.root", "data.*_list", "data.test_size"),
-    *("model.compile", "model.activation_checkpointing"),
-    *("trainer.logger*", "trainer.log_every_n_steps", "trainer.enable_*", "trainer.profiler*"),
-    *("trainer.default_root_dir", "trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.strategy*"),
-    *("trainer.num_sanity_val_steps", "trainer.limit_test_batches", "evaluation.*"),
-)
+_EPOCHS = "trainer.max_epochs"
 
 
 class RunFolder:
@@ -39,6 +32,7 @@ class RunFolder:
         self.log_file = path / "metrics.csv"
         self.best, self.last = path / "checkpoints" / "best.ckpt", path / "checkpoints" / "last.ckpt"
         self.figures, self.evaluations = path / "figures", path / "eval"
+        self.kept = KeptStates(path)
 
     @classmethod
     def of_checkpoint(cls, checkpoint: Path) -> RunFolder | None:
@@ -47,7 +41,27 @@ class RunFolder:
 
     def record(self) -> dict[str, Any]:
         """The content of run.json; empty before the run starts."""
-        return read_versioned(self.record_file) if self.record_file.exists() else {}
+        return read_versioned(self.record_file, "run") if self.record_file.exists() else {}
+
+    def config(self) -> Config:
+        """The content of config.yaml; empty before the run starts."""
+        return read_stored_config(self.config_file) if self.config_file.exists() else {}
+
+    def basis(self) -> Basis:
+        """What the run was trained on and with."""
+        return Basis.of_run(self.config(), self.record())
+
+    def checkpoint_facts(self, name: str) -> dict[str, Any]:
+        """What the finished run records about one of its checkpoints, as a result describes it."""
+        record = self.record()
+        facts = {"sha256": record["checkpoints"].get(name)}
+        if name == self.best.name:
+            facts["step"] = record.get("best", {}).get("step")
+        return {key: value for key, value in facts.items() if value is not None}
+
+    def finish(self, best: dict[str, float]) -> None:
+        digests = {file.name: file_sha256(file) for file in (self.best, self.last) if file.exists()}
+        self.update(status="finished", best=best, checkpoints=digests)
 
     def update(self, **fields: Any) -> None:
         write_json(self.record_file, self.record() | fields)
@@ -70,42 +84,82 @@ class RunFolder:
                     self.update(status="failed" if isinstance(error, Exception) else "interrupted", error=str(error))
             raise
 
-    def begin(self, config: Config, facts: dict[str, Any]) -> bool:
-        """Start the run or take it up again. Returns False, having changed nothing, if it is finished.
+    def begin(self, config: Config, facts: dict[str, Any], accept_edits: bool = False) -> bool:
+        """Start the run or take it up again. Returns False if it is finished.
 
         Args:
             config: The resolved config.
-            facts: What else decides the results, for run.json: the data's fingerprints and the batch size.
+            facts: What else decides the results, for run.json: the data, the user's code and the batch size.
+            accept_edits: Go on although the user's classes were edited, and record that.
 
         Raises:
-            InputError: If the folder holds something else, or a run whose results the new settings would change.
+            InputError: If the folder holds something else, or a run whose results would be changed.
         """
-        record, now = self.record(), datetime.now(UTC).isoformat(timespec="seconds")
-        if not record and any(file.exists() for file in (self.config_file, self.log_file, self.best.parent)):
+        if not self.record() and any(file.exists() for file in (self.config_file, self.log_file, self.best.parent)):
             raise InputError(f"{self.path} holds files that a run would overwrite. Give another --run_dir.")
-        changes = self.changes(config, facts)
+        if (epochs := self.record().get("returning_to")) is not None:
+            self.kept.bring_back(epochs)
+        record, now = self.record(), datetime.now(UTC).isoformat(timespec="seconds")
+        changes = self.basis().changes(Basis.of_run(config, facts))
         if self.has_results():
-            if not changes and record["status"] == "finished":
+            self.check(changes, accept_edits, "Restore that to continue it, or give another --run_dir.")
+            if _EPOCHS in changes and changes[_EPOCHS][1] in self.kept.epochs():
+                self._return_to(*changes[_EPOCHS])
+                return self.begin(config, facts, accept_edits)
+            if classes := edited(changes):
+                record["edits"] = [*record["edits"], {"classes": classes, "at": now}]
+                self.update(edits=record["edits"], code=facts["code"])
+            if record["status"] == "finished" and _EPOCHS not in changes:
                 return False
-            if refused := self.without_extension(changes):
-                raise InputError(
-                    f"{self.path} holds a run with other settings:{describe_changes(refused)}\nRestore them to "
-                    "continue it, or give another --run_dir. Only trainer.max_epochs may be raised."
-                )
-            for old, new in changes.values():
-                earlier = [one for one in record["extensions"] if one["from_epochs"] != old]  # unless it never began
-                record["extensions"] = [*earlier, {"from_epochs": old, "to_epochs": new, "at": now}]
             if not self.last.exists() and self._past_first_epoch():
                 raise InputError(
                     f"{self.last} is gone, so the run cannot go on. Restore it, or give another --run_dir."
                 )
+            if _EPOCHS in changes:
+                record["extensions"] = self._extend(*changes[_EPOCHS], now)
         elif changes or not record:  # nothing is lost by starting again
-            record = {"format_version": FORMAT_VERSION, "status": None, "started": now, "extensions": []}
+            record = {"format_version": FORMAT_VERSION, "status": None, "started": now, "extensions": [], "edits": []}
             record |= {"seed": config["seed_everything"], "commit": _commit(), "versions": _versions()}
             record["wandb_id"] = None
-        write_json(self.record_file, record | facts | {"status": "running", "error": None})
+        write_json(self.record_file, record | facts | {"status": "running", "error": None, "checkpoints": {}})
         write_yaml(self.config_file, config)
         return True
+
+    def check(self, changes: Changes, accept_edits: bool, remedy: str) -> None:
+        """Refuse the changes that a run with results cannot take.
+
+        It takes more epochs, or a number that it had before, and edits to the user's classes if they are accepted.
+        """
+        refused, kept = dict(changes), self.kept.epochs()
+        old, new = changes.get(_EPOCHS, (None, None))
+        if old is not None and new is not None and (new > old >= 0 or new in kept):
+            del refused[_EPOCHS]
+        if accept_edits:
+            refused = {name: values for name, values in refused.items() if not edited({name: values})}
+        if _EPOCHS in refused:
+            remedy += f" {_EPOCHS} may only be raised" + f", or set back to one of {kept}" * bool(kept) + "."
+        if edited(refused):
+            remedy += " If the edit leaves training as it was, add --accept_edits."
+        if refused:
+            raise InputError(
+                f"{self.path} holds a run with other settings, data or code:{describe_changes(refused)}\n{remedy}"
+            )
+
+    def _extend(self, old: int, new: int, now: str) -> list[dict[str, Any]]:
+        """Keep the present state, and return the run's extensions with this one."""
+        if self.last.exists():
+            self.kept.set_aside(old)
+            print(f"Extending from {old} to {new} epochs. To undo that, repeat the command with --{_EPOCHS} {old}.")
+        earlier = [one for one in self.record()["extensions"] if one["from_epochs"] != old]  # unless it never began
+        return [*earlier, {"from_epochs": old, "to_epochs": new, "at": now}]
+
+    def _return_to(self, present: int, wanted: int) -> None:
+        print(f"Going back to the run as it was with {_EPOCHS} {wanted}.")
+        if self.last.exists():
+            self.kept.set_aside(present)
+            print(f"Its state with {present} is kept in {self.kept.path(present)}, and comes back with that number.")
+        self.update(status="interrupted", returning_to=wanted)
+        self.kept.bring_back(wanted)
 
     def has_results(self) -> bool:
         """Whether starting again would lose anything."""
@@ -122,34 +176,6 @@ class RunFolder:
         history = read_history(self.log_file) if self.log_file.exists() else {}
         return self.record().get("status") == "finished" or any(points[-1].epoch for points in history.values())
 
-    @staticmethod
-    def without_extension(changes: dict[str, tuple[Any, Any]]) -> dict[str, tuple[Any, Any]]:
-        """The changes that a run cannot take: all but a raised ``max_epochs``."""
-        old, new = changes.get("trainer.max_epochs", (None, None))
-        raised = old is not None and new is not None and new > old
-        return {key: values for key, values in changes.items() if key != "trainer.max_epochs" or not raised}
-
-    def changes(self, config: Config, facts: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
-        """The (old, new) values that differ from the run's own and would affect its results."""
-        if not self.config_file.exists():
-            return {}
-        record = self.record()
-        changes = differences(read_config(self.config_file), config) | differences(record, facts)
-        if "init_from" in facts:  # the weights count, not where their file lies
-            changes = {key: values for key, values in changes.items() if not key.startswith("init_from")}
-            old, new = (origin["init_from"] and origin["init_from"]["sha256"] for origin in (record, facts))
-            changes |= {"init_from (sha256)": (old, new)} if old != new else {}
-        return {key: values for key, values in changes.items() if affects_results(key)}
-
-
-@cache
-def affects_results(setting: str) -> bool:
-    return not any(fnmatchcase(setting, free) for free in _FREE_SETTINGS)
-
-
-def describe_changes(changes: dict[str, tuple[Any, Any]]) -> str:
-    return "".join(f"\n  {key}: {before!r} -> {after!r}" for key, (before, after) in changes.items())
-
 
 def runs_folder() -> Path:
     """Where results go unless a command is given a folder."""
@@ -161,7 +187,7 @@ def default_run_name(config: Config) -> str:
     classes = (config[section]["class_path"].rpartition(".")[2] for section in ("model", "data"))
     label = "-".join(name.removesuffix("Module").removesuffix("Data").lower() for name in classes)
     if job := os.environ.get("SLURM_JOB_ID"):
-        return f"job{job}-{label}-{hashlib.sha256(repr(essential(config)).encode()).hexdigest()[:6]}"
+        return f"job{job}-{label}-{hashlib.sha256(repr(config).encode()).hexdigest()[:6]}"
     return f"{datetime.now():%Y%m%d-%H%M%S}-{label}-{secrets.token_hex(3)}"
 
 

@@ -1,5 +1,7 @@
 """Writing files so that a killed job or a full disk leaves the old version whole."""
 
+import errno
+import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -8,11 +10,11 @@ from pathlib import Path
 from typing import IO, Any
 
 import yaml
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from depth360.errors import InputError
 
-FORMAT_VERSION = 1  # of run.json, metrics.json, study.json and sweep.json
+FORMAT_VERSION = 2  # of checkpoints, run.json, metrics.json, study.json and sweep.json
 
 
 @contextmanager
@@ -30,7 +32,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         cause = error if isinstance(error, OSError) else error.__context__  # torch.save wraps the OSError
         if not isinstance(cause, OSError):
             raise
-        raise InputError(f"Cannot write {path}: {cause.strerror}. Mend that and run the command again.") from error
+        raise InputError(f"Cannot write {path}: {cause.strerror}. Fix that and run the command again.") from error
     finally:
         with suppress(OSError):
             partial.unlink()
@@ -42,17 +44,48 @@ def hold(folder: Path, patience: float = 0) -> Iterator[bool]:
 
     The hold ends with the process, however that ends.
     """
-    lock = FileLock(folder / ".lock")
+    lock = file_lock(folder / ".lock")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with suppress(Timeout):
-            lock.acquire(patience)
+        held = take_lock(lock, patience)
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from error
     try:
-        yield lock.is_locked
+        yield held
     finally:
         lock.release()
+
+
+def file_lock(path: Path) -> BaseFileLock:
+    """A lock that the system frees when its process dies. filelock's fallback, a marker file, would stay behind."""
+    return FileLock(path, fallback_to_soft=False)
+
+
+def take_lock(lock: BaseFileLock, patience: float = 0) -> bool:
+    """Take the lock, unless it is still held after ``patience`` seconds. A negative patience has no end."""
+    try:
+        lock.acquire(patience)
+    except Timeout:
+        return False
+    except OSError as error:
+        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+        raise InputError(
+            f"The file system of {Path(lock.lock_file).parent} lacks file locks ({error.strerror}), which keep two "
+            "jobs from writing the same files. Use a folder on another one, or have it mounted with flock."
+        ) from error
+    return True
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def describe_size(size: float) -> str:
+    """Bytes in decimal units, such as 1.5 TB."""
+    unit, scale = next((u for u in (("TB", 1e12), ("GB", 1e9)) if size >= u[1]), ("MB", 1e6))
+    return f"{size / scale:.1f} {unit}"
 
 
 def write_text(path: Path, text: str) -> None:
@@ -73,16 +106,6 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read ({error}). Restore it, or use another folder.") from error
-
-
-def read_versioned(path: Path) -> dict[str, Any]:
-    """Read one of this project's JSON files, unless a newer release wrote it."""
-    content = read_json(path)
-    if not isinstance(content, dict) or not isinstance(content.get("format_version"), int):
-        raise InputError(f"{path} was not written by depth360. Move it, or give another folder.")
-    if content["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{path} was written by a newer release. Upgrade depth360.")
-    return content
 
 
 def spreadsheet_text(text: str) -> str:

@@ -1,6 +1,7 @@
 """A W&B run that no outage can stop or hold up."""
 
 import os
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -29,7 +30,8 @@ def wandb_run(folder: Path, options: dict[str, Any], **defaults: Any) -> Iterato
     try:
         run = wandb.init(**options)
     except wandb.Error as error:
-        print(f"note: W&B is out of reach ({error}). Logging offline; upload later with `wandb sync`.", flush=True)
+        files = shlex.quote(str(Path(options.get("dir") or os.environ["WANDB_DIR"], "wandb")))
+        print(f"note: W&B is out of reach ({error}). Logging offline; upload with: wandb sync {files}", flush=True)
         options["mode"] = "offline"
         run = wandb.init(**options)
     run.log, failed = forgiving()(run.log), True  # type: ignore[method-assign]

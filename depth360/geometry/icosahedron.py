@@ -9,7 +9,7 @@ def icosahedron_vertices(subdivisions: int) -> np.ndarray:
     """The 10·4ⁿ + 2 unit vertices of an icosahedron whose edges have been halved n times."""
     golden = (1 + 5**0.5) / 2
     corners = np.array([np.roll((0, a, b), k) for k in range(3) for a in (-1, 1) for b in (-golden, golden)])
-    adjacent: np.ndarray = np.isclose(corners @ corners.T, golden)
+    adjacent = np.asarray(np.isclose(corners @ corners.T, golden))
     faces = np.array([f for f in itertools.combinations(range(12), 3) if adjacent[f, np.roll(f, 1)].all()])
     vertices = corners / np.linalg.norm(corners, axis=1, keepdims=True)
     for _ in range(subdivisions):

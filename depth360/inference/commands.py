@@ -1,10 +1,14 @@
 """The predict, view and export commands. Each imports its work only once its options are known to be sound."""
 
+from functools import partial
 from pathlib import Path
 
-from depth360.errors import InputError
-from depth360.experiments.config import class_paths, find_config, read_layers
+from depth360.errors import InputError, some
+from depth360.experiments.basis import Basis
+from depth360.experiments.config import class_paths, find_config, read_layers, split_names
 from depth360.experiments.jobs import OptionParser
+from depth360.experiments.storage import file_sha256
+from depth360.experiments.user_code import fingerprints
 from depth360.memory import keep_freed_memory
 
 _GPU_BATCH = 8
@@ -17,11 +21,12 @@ def _path(text: str) -> Path:
 class _FromCheckpoint:
     def __init__(self, parser: OptionParser, arguments: list[str]) -> None:
         parser.add_argument("--ckpt_path", type=_path, required=True, help="A checkpoint that fit wrote.")
-        parser.add_argument(
-            "--config", action="append", default=[], help="For a network class of your own: a config that names it."
-        )
+        add = partial(parser.add_argument, action="append", default=[])
+        add("--trust", metavar="CLASS", help="Let it build this network class of your own. May be repeated.")
+        add("--config", help="The same for every class that this config names.")
         self.options = parser.parse_intermixed_args(arguments)
-        self.trust = [name for config in self.options.config for name in class_paths(read_layers(find_config(config)))]
+        configs = [read_layers(find_config(config)) for config in self.options.config]
+        self.trust = {*class_paths(configs), *split_names(self.options.trust)}
 
 
 class Predict(_FromCheckpoint):
@@ -67,7 +72,12 @@ class Predict(_FromCheckpoint):
         cloud = CloudFilter(**rules) if rules or options.ply else None
         origin = f"{options.ckpt_path.name}, height {height}, flip {options.flip}, yaws {options.yaws}"
         outputs = Outputs(origin, options.png_scale, options.exr, options.full_size, cloud)
-        tasks = plan(options.paths, options.out, outputs.suffixes(), ignored=options.mask)
+        basis = Basis(
+            weights={"checkpoint": file_sha256(options.ckpt_path)},
+            settings={"flip": options.flip, "yaws": options.yaws},
+            code=fingerprints([f"{type(model.network).__module__}.{type(model.network).__name__}"]),
+        )
+        tasks = plan(options.paths, options.out, outputs.suffixes(), basis, ignored=options.mask)
         on_cpu = next(model.parameters()).is_cpu
         batch_size = options.batch_size or (min(max(256 // height, 1) ** 2, 8) if on_cpu else _GPU_BATCH)
         done, past_png_range, faults = predict_all(tasks, model, averaging, outputs, batch_size)
@@ -80,6 +90,11 @@ class Predict(_FromCheckpoint):
             print(f"Wrote depth for {len(done)} of {len(tasks)} photos in {options.out}, at {size}.")
             print(f"NPY: metres along the ray. PNG: value × {options.png_scale:g} m.")
             print(f"Preview: {done[0].file('.preview.jpg')}")
+        if outdated := [str(task.file(suffix)) for task in done for suffix in task.outdated]:
+            print(
+                f"OUTDATED: {len(outdated)} files are from another model or averaging, and do not match the new depth: "
+                f"{some(outdated)}. Delete them, or write them anew with --ply and --exr."
+            )
         if past_png_range:
             print(f"In {past_png_range} PNG files, 65535 stands for depth past their range. Raise --png_scale.")
         if done and cloud:

@@ -1,5 +1,6 @@
 """Building a network from a checkpoint alone, without Lightning."""
 
+import sys
 from collections.abc import Collection
 from pathlib import Path
 
@@ -7,7 +8,8 @@ import torch
 from jsonargparse import ArgumentError, ArgumentParser
 
 from depth360.errors import InputError
-from depth360.experiments.checkpoint import KEY, WEIGHT_SOURCES, load_weights, read_checkpoint, trusted_section
+from depth360.experiments.basis import WEIGHT_SOURCES
+from depth360.experiments.checkpoint import KEY, edited_since_training, load_weights, read_checkpoint, trusted_sections
 from depth360.experiments.config import flatten
 from depth360.inference.optimized import DepthModel, freeze
 from depth360.networks.base import DepthNetwork
@@ -31,7 +33,10 @@ def load_network(path: str | Path, trust: Collection[str] = ()) -> tuple[DepthNe
     """The network as it was trained, in evaluation mode, and the height that it was trained at."""
     path = Path(path).expanduser()
     checkpoint = read_checkpoint(path)
-    config = trusted_section(checkpoint, "model.init_args.network", path, [trust] if isinstance(trust, str) else trust)
+    named = [trust] if isinstance(trust, str) else trust
+    [config] = trusted_sections(checkpoint, ["model.init_args.network"], path, named)
+    for name in edited_since_training(checkpoint, config):
+        print(f"note: {name} was edited since {path} was trained, so its depth may differ.", file=sys.stderr)
     arguments = {key: WEIGHT_SOURCES.get(key, value) for key, value in config.get("init_args", {}).items()}
     parser = ArgumentParser(exit_on_error=False)
     parser.add_argument("--network", type=DepthNetwork)
@@ -49,6 +54,8 @@ def _device(name: str | torch.device) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        return torch.empty(0, device=name).device
+        probe = torch.zeros(1, device=name)
+        probe.item()  # some devices, such as meta, hold no values
+        return probe.device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(f"There is no device {name} here. Choose cpu, or a GPU such as cuda:0.") from error

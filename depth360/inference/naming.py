@@ -2,18 +2,22 @@
 
 import hashlib
 import itertools
+import json
 import os
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from depth360.data import files
 from depth360.data.layouts.walk import walk
 from depth360.errors import InputError
+from depth360.experiments.basis import Basis
 from depth360.inference import photos
 
 RESULT_SUFFIXES = (".png", ".npy", ".exr", ".ply", ".preview.jpg")
+BASES = "rests_on"  # a text entry of the PNG
 
 
 class Task(NamedTuple):
@@ -21,12 +25,16 @@ class Task(NamedTuple):
     name: Path  # of its results, which each add a suffix to it
     mark: str  # their pictures' comment: which photo they are of, and which suffixes were written
     renamed: bool  # whether its usual name was taken
+    bases: dict[str, Basis]  # for each suffix, what that file rests on once the task is done, if that is known
+    outdated: list[str]  # the suffixes of earlier files that stay, and rest on something else
 
     def file(self, suffix: str) -> Path:
         return Path(f"{self.name}{suffix}")
 
 
-def plan(paths: Sequence[Path], out: Path, suffixes: Collection[str], ignored: Path | None = None) -> list[Task]:
+def plan(
+    paths: Sequence[Path], out: Path, suffixes: Collection[str], basis: Basis, ignored: Path | None = None
+) -> list[Task]:
     """A task for each photo but ``ignored``, to write files with these suffixes. A folder's tree is repeated."""
     tasks, taken = [], set()
     for photo, relative in _find(paths, ignored):
@@ -36,10 +44,24 @@ def plan(paths: Sequence[Path], out: Path, suffixes: Collection[str], ignored: P
             own = set(comment.removeprefix(mark).split()) if comment.startswith(mark) else set()
             present = {suffix for suffix in RESULT_SUFFIXES if os.path.lexists(f"{name}{suffix}")}
             if (key := unicodedata.normalize("NFC", str(name)).casefold()) not in taken and present <= own:
-                tasks.append(Task(photo, name, " ".join([mark, *sorted({*present, *suffixes})]), attempt > 0))
+                staying = sorted(present - {*suffixes})
+                earlier = {suffix: one for suffix, one in _bases(name).items() if suffix in staying} if staying else {}
+                outdated = [suffix for suffix in staying if suffix not in earlier or earlier[suffix].changes(basis)]
+                listing = " ".join([mark, *sorted({*present, *suffixes})])
+                tasks.append(
+                    Task(photo, name, listing, attempt > 0, earlier | dict.fromkeys(suffixes, basis), outdated)
+                )
                 taken.add(key)
                 break
     return tasks
+
+
+def _bases(name: Path) -> dict[str, Basis]:
+    """What the PNG of earlier results says that each of them rests on."""
+    with suppress(OSError, ValueError, TypeError), Path(f"{name}.png").open("rb") as file:
+        stored = json.loads(files.read_header(file).info.get(BASES, "{}"))
+        return {suffix: Basis(**parts) for suffix, parts in stored.items()}
+    return {}
 
 
 def _identity(photo: Path, out: Path) -> str:

@@ -1,7 +1,8 @@
 """The files that predict writes for a photo."""
 
+import json
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from depth360.data.files import resize_color, resize_depth
 from depth360.errors import InputError
 from depth360.experiments.storage import replacing
 from depth360.inference.cloud import CloudFilter, as_ply, point_cloud
-from depth360.inference.naming import Task
+from depth360.inference.naming import BASES, Task
 from depth360.inference.photos import Photo
 from depth360.inference.prediction import resize_keeping_edges
 
@@ -69,6 +70,7 @@ class Outputs:
         text = PngInfo()
         for key, value in {"comment": task.mark, "metres_per_unit": self.png_scale, "Source": self.origin}.items():
             text.add_text(key, str(value))
+        text.add_text(BASES, json.dumps({suffix: asdict(basis) for suffix, basis in task.bases.items()}))
         with replacing(task.file(".png")) as file:
             Image.fromarray(units.astype(np.uint16)).save(file, "PNG", pnginfo=text, compress_level=1)
 

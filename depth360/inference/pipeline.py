@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from depth360.data.cache import available_cpus
 from depth360.errors import InputError
 from depth360.inference.averaging import Averaging
 from depth360.inference.naming import Task
@@ -16,6 +15,7 @@ from depth360.inference.optimized import DepthModel
 from depth360.inference.outputs import Outputs
 from depth360.inference.photos import Photo, read_photo
 from depth360.inference.prediction import checked, predict_batch
+from depth360.machine import available_cpus
 
 _MAX_THREADS = 8
 

@@ -33,7 +33,9 @@ class DepthMetrics(Metric):
     def update(self, prediction: Tensor, truth: Tensor, mask: Tensor, index: Tensor) -> None:
         """Add B×1×H×W predictions, truth (both in metres) and validity, with their B dataset indices below 2²⁴."""
         scores = image_metrics(prediction, truth, mask, self.protocol)
-        self.rows.append(torch.stack([index.float(), *(scores[name].float() for name in self._names)], 1).flatten())
+        rows = torch.stack([index.float(), *(scores[name].float() for name in self._names)], 1).flatten()
+        # A small tensor kept from each batch would split the freed blocks of large ones, which then go unused.
+        self.rows = [torch.cat([*self.rows, rows])]
 
     def table(self) -> ScoreTable:
         """Every panorama's scores. All processes must call this together."""

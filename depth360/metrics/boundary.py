@@ -6,7 +6,7 @@ from torch import Tensor
 
 from depth360.errors import InputError
 from depth360.metrics.edges import EdgeFinder
-from depth360.metrics.protocol import STANDARD
+from depth360.metrics.protocol import STANDARD, Protocol
 from depth360.metrics.scoring import as_map_pair
 
 THRESHOLDS = {"025": 0.25, "050": 0.5, "100": 1.0}  # on the Sobel magnitude in metres
@@ -14,8 +14,12 @@ BOUNDARY = ("dbe_acc", "dbe_comp", *(f"{kind}_{name}" for kind in ("prec", "rec"
 MAX_DISTANCE = 10.0  # pixels
 
 
-def boundary_score(pred: Tensor | np.ndarray, truth: Tensor | np.ndarray) -> dict[str, float]:
+def boundary_score(
+    pred: Tensor | np.ndarray, truth: Tensor | np.ndarray, protocol: Protocol = STANDARD
+) -> dict[str, float]:
     """Score the depth edges of one H×2H map against those of its truth, both in metres; truth is 0 where missing.
+
+    The ``protocol`` says which truth counts.
 
     Returns:
         ``dbe_acc`` and ``dbe_comp`` in pixels, and precision and recall at three Sobel thresholds. A score is NaN
@@ -23,7 +27,7 @@ def boundary_score(pred: Tensor | np.ndarray, truth: Tensor | np.ndarray) -> dic
     """
     # No arithmetic in PyTorch: on a worker thread it would start a second OpenMP team, and slow the network by a fifth.
     prediction, target = (np.ascontiguousarray(x.cpu().numpy(), np.float32) for x in as_map_pair(pred, truth))
-    valid = STANDARD.valid(target)
+    valid = protocol.valid(target)
     if not (np.isfinite(prediction) | ~valid).all():
         raise InputError("The prediction is NaN or infinite where the truth is valid.")
     scores = dict.fromkeys(BOUNDARY, np.nan)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
@@ -13,6 +13,7 @@ from depth360.errors import InputError, check_choice
 from depth360.tensors import at_least_float32
 
 Alignment = Literal["none", "median", "scale_shift"]
+INDOOR_RANGE = 10.0  # metres; the field's usual limit, and a dataset's unless it states another
 FLOOR = 1e-3  # metres; every protocol raises predictions to it last of all, so that logarithms exist
 
 
@@ -34,7 +35,7 @@ class Protocol:
 
     name: str
     min_depth: float = 0.0
-    max_depth: float | None = 10.0
+    max_depth: float | None = INDOOR_RANGE
     pole_crop: float = 0.0
     clip: tuple[float, float] | None = None
     align: Alignment = "none"
@@ -127,10 +128,13 @@ def get_protocol(protocol: str | Protocol) -> Protocol:
     return PROTOCOLS[protocol]
 
 
-def with_standard(protocols: Iterable[str | Protocol]) -> list[Protocol]:
-    """``standard``, then the others once each. A name may not stand for two protocols, or redefine a shipped one."""
+def with_standard(protocols: Iterable[str | Protocol], max_depth: float = INDOOR_RANGE) -> list[Protocol]:
+    """``standard`` up to a dataset's ``max_depth``, then the others once each.
+
+    A name may not stand for two protocols, or redefine a shipped one.
+    """
     chosen = {STANDARD.name: STANDARD}
     for protocol in map(get_protocol, protocols):
         if PROTOCOLS.get(protocol.name, protocol) != protocol or chosen.setdefault(protocol.name, protocol) != protocol:
             raise InputError(f"Another protocol is already called {protocol.name}. Give yours a name of its own.")
-    return list(chosen.values())
+    return list((chosen | {STANDARD.name: replace(STANDARD, max_depth=max_depth)}).values())

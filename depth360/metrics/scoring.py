@@ -35,8 +35,10 @@ def image_metrics(prediction: Tensor, truth: Tensor, mask: Tensor, protocol: Pro
         for metric in (geometry.normal_metrics, geometry.seam_error, geometry.error_by_latitude):
             scores |= metric(p, g, valid, weights)
     # Clipping and the floor would hide an infinite prediction, and squares can overflow.
-    total = at_least_float32(prediction[:, 0]).where(valid, 0).sum((1, 2))
-    return scores | {"finite": total.isfinite() & ~scores["rmse"].isinf()}
+    raw = at_least_float32(prediction[:, 0]).where(valid, 1)
+    pixels = {"measured": mask[:, 0], "counted": valid, "zero": raw == 0, "negative": raw < 0}
+    counts = {name: chosen.sum((1, 2), dtype=torch.int32) for name, chosen in pixels.items()}
+    return scores | counts | {"finite": raw.sum((1, 2)).isfinite() & ~scores["rmse"].isinf()}
 
 
 def metric_names(protocol: str | Protocol = "standard") -> list[str]:

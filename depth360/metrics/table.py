@@ -7,8 +7,16 @@ import numpy as np
 
 from depth360.metrics.direct import DIRECT, ROOTS
 
-# Columns that are no scores: the valid pixels' total weight, the mean log error, and whether the prediction is finite.
-BOOKKEEPING = ("weight", "log_error", "finite")
+# Columns that are no scores.
+BOOKKEEPING = (
+    "weight",  # of the valid pixels together
+    "log_error",  # their mean
+    "finite",  # whether the prediction is
+    "measured",  # pixels that have truth,
+    "counted",  # those of them that the protocol counts,
+    "zero",  # and those of these whose prediction is 0,
+    "negative",  # or below
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,14 @@ class ScoreTable:
     def left_out(self) -> dict[str, int]:
         """For each metric, how many panoramas have no score in it."""
         return {name: int(np.isnan(self.columns[name]).sum()) for name in self.names}
+
+    def truth_left_out(self) -> float:
+        """The share of all pixels with truth that the protocol does not count."""
+        return float(1 - self.columns["counted"].sum() / max(self.columns["measured"].sum(), 1))
+
+    def share_predicted(self, kind: str) -> float:
+        """The share of the counted pixels whose prediction is ``zero`` or ``negative``, and so was floored."""
+        return float(self.columns[kind].sum() / max(self.columns["counted"].sum(), 1))
 
     def means(self) -> dict[str, float]:
         """Each metric over the panoramas that have it. NaN if none has, or if any prediction is not finite."""

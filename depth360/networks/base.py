@@ -26,6 +26,8 @@ class DepthNetwork(nn.Module):
     A submodule named ``encoder`` can be frozen or given its own learning rate in training.
     """
 
+    deterministic_on_cuda = True  # whether every operation in its backward pass has a deterministic form there
+
     def check_height(self, height: int) -> None:
         """Raise :class:`InputError` if the network cannot take panoramas of this height."""
 

@@ -8,8 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from depth360.errors import InputError
-from depth360.experiments.checkpoint import KEY, trusted_section
-from depth360.experiments.config import Config, class_paths, find_config, flatten, read_layers
+from depth360.experiments.checkpoint import KEY, trusted_sections
+from depth360.experiments.config import Config, class_paths, find_config, flatten, read_layers, split_names, written
+from lightning_modules.commands.options import TRAINING_ONLY
+
+_FIT_SECTIONS = ("model", "init_from", "run_dir", "accept_edits")
+_MACHINE = ("cache_dir", "num_workers")  # settings of the machine that trained a checkpoint
 
 
 class Arguments:
@@ -18,6 +22,7 @@ class Arguments:
     def __init__(self, arguments: Sequence[str]) -> None:
         self.flags = list(map(_from_agent, arguments) if "WANDB_SWEEP_ID" in os.environ else arguments)
         self.configs = [layer for name in self.take("--config", "-c") for layer in read_layers(find_config(name))]
+        self.inherited: Config = {}  # the settings taken from a checkpoint
 
     def take(self, *options: str) -> list[str]:
         """Remove every use of an option from the flags, and return its values."""
@@ -46,16 +51,37 @@ class Arguments:
         return [*as_options(configs), *self.flags]
 
     def for_scoring(self, checkpoint: dict[str, Any], path: Path) -> list[str]:
-        """The checkpoint's model and height, and its data unless a config names a dataset, under the flags."""
-        named = {name for config in self.configs for name in class_paths(config)}
-        data = flatten(checkpoint[KEY]["config"]["data"])
-        own: Config = {"model": trusted_section(checkpoint, "model", path, named)}
-        new_dataset = any(isinstance(c.get("data"), dict) and "class_path" in c["data"] for c in self.configs)
-        if not new_dataset and not any(flag.partition("=")[0] == "--data" for flag in self.flags):
-            own["data"] = trusted_section(checkpoint, "data", path, named)
-        configs = [{key: value for key, value in c.items() if key.partition(".")[0] != "model"} for c in self.configs]
-        height = (self.take("--data.height", "--data.init_args.height") or [str(int(data["height"]))])[-1]
-        return [*as_options([own, *configs]), *self.flags, f"--data.height={height}"]
+        """The checkpoint's model, and its data unless a config names a dataset, under the configs and the flags.
+
+        The height is the trained one, unless a config or a flag gives another. Sets ``inherited``.
+        """
+        trusted = {name for config in self.configs for name in class_paths(config)} | split_names(self.take("--trust"))
+        stored = checkpoint[KEY]["config"]
+        new_dataset = written(self.configs, "data.class_path") or any(
+            f.partition("=")[0] == "--data" for f in self.flags
+        )
+        sections = trusted_sections(checkpoint, ["model"] if new_dataset else ["model", "data"], path, trusted)
+        self.inherited = {"model": sections[0]}
+        if not new_dataset:
+            own = {key: value for key, value in sections[1].get("init_args", {}).items() if key not in _MACHINE}
+            self.inherited["data"] = sections[1] | {"init_args": own}
+        for flag in self.flags:
+            section, _, name = flag.partition("=")[0].partition(".")
+            if section == "--trainer" and name in TRAINING_ONLY:
+                raise InputError(f"--trainer.{name} applies only to fit. Leave it out.")
+        heights = [int(flatten(stored)["data.height"]), *written(self.configs, "data.height")]
+        heights += self.take("--data.height", "--data.init_args.height")
+        configs = [_without_training(config, stored.get("trainer", {})) for config in self.configs]
+        return [*as_options([self.inherited, *configs]), *self.flags, f"--data.height={heights[-1]}"]
+
+
+def _without_training(config: Config, trained_with: Config) -> Config:
+    """The config less what only fit reads. Of a run's own config.yaml, that includes how its Trainer was set up."""
+    config = {key: value for key, value in config.items() if key.partition(".")[0] not in _FIT_SECTIONS}
+    trainer = config.get("trainer")
+    if isinstance(trainer, dict) and trainer.keys() >= trained_with.keys():
+        config["trainer"] = {key: v for key, v in trainer.items() if key not in trained_with or v != trained_with[key]}
+    return config
 
 
 def as_options(configs: Sequence[Config]) -> list[str]:

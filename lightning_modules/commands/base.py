@@ -1,12 +1,14 @@
 """The LightningCLI that the commands share."""
 
+import json
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
-import yaml
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
@@ -16,14 +18,15 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from datamodules import PanoramaDataModule
 from depth360.errors import InputError
-from depth360.experiments.checkpoint import WEIGHT_SOURCES
+from depth360.experiments.basis import WEIGHT_SOURCES
 from depth360.experiments.config import Config
-from depth360.experiments.jobs import follow_parent
+from depth360.machine import follow_parent
 from depth360.memory import keep_freed_memory
 from lightning_modules.base import DepthModule
 from lightning_modules.commands.hardware import check_launch, fit_to_machine
+from lightning_modules.commands.loops import extend_loops
+from lightning_modules.commands.options import check_any_trainer, check_seed
 from lightning_modules.commands.parser import Parser
-from lightning_modules.commands.processes import let_sigterm_kill
 from lightning_modules.commands.settings import Evaluation
 
 _TRAINER_DEFAULTS = {
@@ -47,6 +50,12 @@ _NOISE = (
     "Grad strides do not match",  # of 1×1 kernels, whose two layouts are the same in memory
     "The `srun` command is available",
 )
+# Parts of the libraries' messages, each with its remedy.
+_LATE_MISTAKES = {
+    "does not have a deterministic implementation": "Give --trainer.deterministic warn.",
+    "Early stopping conditioned on metric": "Monitor a score that every validation logs, such as val/absrel.",
+    "could not find the monitored key": "Monitor a score that every validation logs, such as val/absrel.",
+}
 
 
 class Command(LightningCLI):
@@ -86,9 +95,13 @@ class Command(LightningCLI):
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_class_arguments(Evaluation, "evaluation")
 
+    def _set_seed(self) -> None:
+        check_seed(self.config["seed_everything"])
+        super()._set_seed()
+
     def resolved_config(self) -> Config:
         """Every setting, as plain values."""
-        config = yaml.safe_load(self.parser.dump(self.config, skip_unset=False, format="yaml"))
+        config = json.loads(self.parser.dump(self.config, skip_unset=False, format="json"))
         sections = ("seed_everything", "init_from", "model", "data", "trainer", "evaluation")
         return {key: config[key] for key in sections if key in config}
 
@@ -103,6 +116,7 @@ class Command(LightningCLI):
         self.model, self.datamodule = self.config_init["model"], self.config_init["data"]
         self.evaluation = self.config_init["evaluation"]
         self.model.network.check_height(self.datamodule.height)
+        self.model.follow_range(self.datamodule.max_depth)
 
     def configured_loggers(self) -> list[Logger]:
         return [one for one in _as_list(self.config_init["trainer"]["logger"]) if isinstance(one, Logger)]
@@ -112,6 +126,7 @@ class Command(LightningCLI):
     ) -> Trainer:
         """The configured Trainer, with the command's own callbacks before the user's. It writes nothing yet."""
         settings = dict(self.config_init["trainer"].items(branches=True, nested=False))
+        check_any_trainer(settings)
         callbacks = [*callbacks, *_as_list(settings["callbacks"])]
         if settings["enable_progress_bar"] is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
             callbacks.append(progress)
@@ -128,8 +143,26 @@ class Command(LightningCLI):
                 "Several processes cannot validate by the clock. Give trainer.val_check_interval in batches."
             )
         check_launch(trainer.num_nodes, trainer.num_devices)
-        let_sigterm_kill(trainer)
+        extend_loops(trainer)
         return trainer
+
+    @contextmanager
+    def explaining_failures(self) -> Iterator[None]:
+        """Give a message with a remedy for the failures that show only once the network runs."""
+        try:
+            yield
+        except torch.OutOfMemoryError as error:
+            remedy = "Lower data.batch_size"
+            if self.name == "fit":
+                remedy += " (data.effective_batch_size keeps the step as it is), or set model.activation_checkpointing"
+            raise InputError(
+                f"The GPU ran out of memory at data.batch_size {self.datamodule.batch_size}. {remedy}."
+            ) from error
+        except (RuntimeError, MisconfigurationException) as error:
+            for sign, remedy in _LATE_MISTAKES.items():
+                if sign in str(error):
+                    raise InputError(f"{str(error).partition('. ')[0]}. {remedy}") from error
+            raise
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -11,6 +11,7 @@ from depth360.data.check import find_problems, save_contact_sheet
 from depth360.data.source import AbsentSplitError, Split
 from depth360.errors import InputError
 from depth360.experiments.run import runs_folder
+from depth360.experiments.storage import describe_size
 from depth360.experiments.terminal import print_table
 from lightning_modules.commands.arguments import Arguments
 from lightning_modules.commands.parser import Parser
@@ -32,17 +33,17 @@ class DataCommand:
 
     def cache_all(self) -> dict[Split, CachedSplit]:
         """Prepare every split that this copy of the dataset has."""
-        splits, absent = {}, []
+        sources, absent = {}, []
         for split in get_args(Split):
             try:
-                splits[split] = self.data.cache(split)
+                sources[split] = self.data.source(split)
             except AbsentSplitError as error:
                 absent.append(str(error))
-        if not splits:
+        if not sources:
             raise InputError("\n".join(absent))
         for message in absent:
             print(f"note: {message}")
-        return splits
+        return self.data.cache_all(sources)
 
 
 class Prepare(DataCommand):
@@ -57,7 +58,7 @@ class Prepare(DataCommand):
             skipped = f", {len(cached.faults)} skipped" if cached.faults else ""
             print(f"{split}: {len(cached)} panoramas{' (PARTIAL)' if cached.partial else ''}{skipped}")
         for file in {cached.file for cached in splits.values()}:
-            print(f"Cache: {file.parent} ({file.stat().st_size / 1e6:,.0f} MB)")
+            print(f"Cache: {file.parent} ({describe_size(file.stat().st_size)})")
 
 
 class Check(DataCommand):
@@ -88,7 +89,7 @@ class Check(DataCommand):
         if any(splits.values()):
             save_contact_sheet(sheet := self.config["out"] / f"{self.data.name}.png", splits)
             print(f"Contact sheet: {sheet}")
-        faults, notes = find_problems(splits)
+        faults, notes = find_problems(splits, self.data.max_depth)
         for note in notes:
             print(f"note: {note}")
         if faults:

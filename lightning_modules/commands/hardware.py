@@ -4,12 +4,15 @@ import os
 from typing import Any
 
 import torch
+from lightning import Trainer
 from lightning.pytorch.plugins import LayerSync
 from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
 from timm.layers import convert_sync_batchnorm
 from torch import nn
 
 from depth360.errors import InputError
+from depth360.experiments.cost import device_name
+from depth360.machine import srun_tasks
 
 
 def on_cuda(accelerator: Any) -> bool:
@@ -35,11 +38,16 @@ def fit_to_machine(settings: dict[str, Any], plugins: list[Any]) -> dict[str, An
         plugins.append(SyncBatchNorm())
 
     launched = _launched()
+    if launched and cuda and torch.cuda.device_count() < launched[1]:
+        raise InputError(
+            f"{launched[1]} processes were started on this machine, but each sees {torch.cuda.device_count()} of its "
+            f"GPUs. Under SLURM, ask for --gpus-per-node={launched[1]} in place of --gpus-per-task."
+        )
     if launched and settings["devices"] in (1, "1", "auto", -1, "-1") and settings["num_nodes"] in (1, launched[0]):
         changes["num_nodes"], changes["devices"] = launched
-    if SLURMEnvironment.detect() and not TorchElasticEnvironment.detect():
-        # Lightning's requeueing saves mid-epoch; and without several tasks, it would wait for ranks nobody starts.
-        plugins.insert(0, SLURMEnvironment(auto_requeue=False) if launched else LightningEnvironment())
+    if "SLURM_NTASKS" in os.environ and not TorchElasticEnvironment.detect():
+        # Without several tasks, Lightning's own choice would wait for processes that nobody starts.
+        plugins.insert(0, SrunStep(auto_requeue=False) if launched else LightningEnvironment())
     return changes
 
 
@@ -52,15 +60,46 @@ def check_launch(nodes: int, devices: int) -> None:
         )
 
 
+def describe_device(trainer: Trainer, asked_for: Any) -> str:
+    """The device in use, and why it is no GPU if the machine has one that cannot be used."""
+    device = trainer.strategy.root_device
+    name = f"{'GPU' if device.type == 'cuda' else device.type.upper()} ({device_name(device)})"
+    if asked_for == "auto" and device.type == "cpu" and torch.cuda.device_count():
+        name += f". The GPU is NOT used: this PyTorch needs a driver for CUDA {torch.version.cuda}"
+    return name
+
+
 def _launched() -> tuple[int, int] | None:
     """The nodes and the processes on each, if torchrun or srun started them."""
     if TorchElasticEnvironment.detect():
         each = int(os.environ["LOCAL_WORLD_SIZE"])
         return int(os.environ["WORLD_SIZE"]) // each, each
-    if SLURMEnvironment.detect() and (tasks := int(os.environ.get("SLURM_STEP_NUM_TASKS", 1))) > 1:
-        nodes = int(os.environ["SLURM_STEP_NUM_NODES"])
-        return nodes, tasks // nodes
-    return None
+    if (tasks := srun_tasks()) == 1:
+        return None
+    nodes = int(os.environ["SLURM_STEP_NUM_NODES"])
+    if tasks % nodes or "," in os.environ.get("SLURM_STEP_TASKS_PER_NODE", ""):
+        raise InputError(f"srun spread {tasks} tasks unevenly over {nodes} nodes. Give it --ntasks-per-node.")
+    return nodes, tasks // nodes
+
+
+class SrunStep(SLURMEnvironment):
+    """Goes by the step that srun started. Lightning goes by the whole job, and insists on --ntasks-per-node."""
+
+    def world_size(self) -> int:
+        return srun_tasks()
+
+    def validate_settings(self, num_devices: int, num_nodes: int) -> None:
+        """:func:`check_launch` has done so."""
+
+    @staticmethod
+    def _validate_srun_variables() -> None:
+        """:func:`_launched` has done so."""
+
+    @property
+    def main_address(self) -> str:
+        if nodes := os.environ.get("SLURM_STEP_NODELIST"):
+            os.environ.setdefault("MASTER_ADDR", self.resolve_root_node_address(nodes))
+        return super().main_address
 
 
 class SyncBatchNorm(LayerSync):

@@ -3,18 +3,17 @@
 import atexit
 import os
 import signal
-import subprocess
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-import torch.distributed as dist
 from lightning import Trainer
 
+from callbacks.together import from_every_process, stop_together
 from depth360.errors import InputError
 from depth360.experiments.config import Config, differences
-from depth360.experiments.jobs import PARENT
+from depth360.machine import PARENT
 
 
 def start_together[T](trainer: Trainer, job: ExitStack, view: Config, decide: Callable[[], T | None]) -> T | None:
@@ -42,8 +41,7 @@ def start_together[T](trainer: Trainer, job: ExitStack, view: Config, decide: Ca
             job.push(partial(_end_ranks_after_error, strategy.launcher))
         strategy.launcher.launch(strategy.setup_environment)
         os.environ.pop(PARENT, None)
-        everyone: list[Any] = [None] * trainer.world_size
-        dist.all_gather_object(everyone, (view, answer))
+        everyone = from_every_process(trainer, (view, answer))
         answer = everyone[0][1]
         for rank, (other, _) in enumerate(everyone):
             if changes := differences(everyone[0][0], other):
@@ -52,35 +50,10 @@ def start_together[T](trainer: Trainer, job: ExitStack, view: Config, decide: Ca
                     "the same data and a --run_dir on a shared file system."
                 )
     if isinstance(answer, InputError):
-        raise answer if trainer.local_rank == 0 else SystemExit(2)  # once on each node
+        stop_together(trainer, answer)
     return answer
 
 
 def _end_ranks_after_error(launcher: Any, error: type[BaseException] | None, *_: Any) -> None:
     if error:  # at exit, once the error is printed: the ranks would only add tracebacks about a broken connection
         atexit.register(launcher.kill, signal.SIGKILL)
-
-
-def let_sigterm_kill(trainer: Any) -> None:
-    """Remove Lightning's handling of SIGTERM.
-
-    It exits with status 0, so that a preempted run looks finished; it can hang the other ranks; and under DDP it
-    makes every step wait for the device, to ask whether the signal has come.
-    """
-    trainer._signal_connector.register_signal_handlers = lambda: None
-    trainer.fit_loop.epoch_loop._broadcast_sigterm_tensor = lambda: None
-
-
-def requeue_on_signal(worthwhile: Callable[[], bool]) -> None:
-    """Under SLURM, let SIGUSR1 put the job back in the queue, if this process then finds that ``worthwhile``."""
-    if "SLURM_JOB_ID" not in os.environ:
-        return
-    job, pid = os.environ["SLURM_JOB_ID"], os.getpid()
-    if "SLURM_ARRAY_JOB_ID" in os.environ:
-        job = f"{os.environ['SLURM_ARRAY_JOB_ID']}_{os.environ['SLURM_ARRAY_TASK_ID']}"
-
-    def requeue(*_: Any) -> None:
-        if os.getpid() == pid and worthwhile():  # loader workers inherit the handler
-            subprocess.run(["scontrol", "requeue", job], check=False)
-
-    signal.signal(signal.SIGUSR1, requeue)

@@ -5,9 +5,10 @@ from typing import Literal
 
 from lightning.pytorch.cli import LightningArgumentParser
 
-from depth360.data.check import POSSIBLE_DEPTH
+from depth360.data.check import LEAST_TYPICAL_DEPTH
 from depth360.data.predictions import SavedPredictions
 from depth360.errors import InputError
+from depth360.experiments.basis import code_of
 from depth360.experiments.run import runs_folder
 from lightning_modules.commands.arguments import Arguments
 from lightning_modules.commands.scoring import Scoring
@@ -28,7 +29,7 @@ class Score(Scoring):
         super().add_arguments_to_parser(parser)
         add = parser.add_argument
         add("--pred", type=Path, required=True, help="The folder of NPY, EXR or 16-bit PNG depth maps.")
-        add("--pred_scale", type=float | None, help="Metres per unit in integer files: 0.001 for millimetres.")
+        add("--pred_scale", type=float | None, help="Metres per unit in the files: 0.001 for millimetres.")
         add("--pred_format", type=Literal["npy", "exr", "png"] | None, help="Read only files of this type.")
         add("--split", type=Literal["val", "test"], default="test", help="The split that they predict.")
 
@@ -44,8 +45,15 @@ class Score(Scoring):
         names = {name: source.color_name(index) for index, name in enumerate(source.ids)}
         samples = {name: names[name] for name in data.splits[self.split].ids}
         predictions = SavedPredictions(folder, samples, data.height, scale, config["pred_format"])
-        if not POSSIBLE_DEPTH[0] <= predictions.typical_depth <= POSSIBLE_DEPTH[1]:
-            print(f"note: the typical prediction is {predictions.typical_depth:.3g} m. Is --pred_scale right?")
+        notes = []
+        if not LEAST_TYPICAL_DEPTH <= predictions.typical_depth <= 3 * data.max_depth:
+            notes.append(f"The typical prediction is {predictions.typical_depth:.3g} m. Is --pred_scale right?")
         self.model.predictions, label = predictions, folder.resolve().name
-        subject = {"predictions": {"name": label, "sha256": predictions.digest, "scale": scale}}
+        subject = {
+            "predictions": {"name": label, "sha256": predictions.digest, "scale": scale},
+            "code": code_of({"data": self.resolved_config()["data"]}),
+            "edited": [],
+            "overlap": None,
+            "notes": notes,
+        }
         self.score(subject, runs_folder() / label / "eval")

@@ -1,7 +1,7 @@
 """What validate, test and score share: one pass over a split, and its result."""
 
 from contextlib import ExitStack
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,15 @@ from callbacks.boundary import BoundaryMetrics
 from callbacks.figures import Figures
 from callbacks.mirror import mirror_result
 from callbacks.progress import Progress
+from callbacks.save_requests import on_ctrl_c
 from depth360.data.source import Split
-from depth360.errors import InputError
+from depth360.errors import Interrupted
+from depth360.experiments.basis import Basis
 from depth360.experiments.report import print_results
-from depth360.experiments.results import check_scores, claim_folder, write_results
+from depth360.experiments.results import check_scores, claim_folder, scoring_rules, write_results
 from depth360.metrics.protocol import STANDARD, with_standard
 from lightning_modules.commands.base import Command
+from lightning_modules.commands.options import limited_batches
 from lightning_modules.commands.processes import start_together
 
 
@@ -37,34 +40,27 @@ class Scoring(Command):
             parent: Where the result's folder goes unless --out names one.
             wandb_id: The W&B run that trained the model.
         """
-        model, data, settings, trainer_config = self.model, self.datamodule, self.evaluation, self.config["trainer"]
-        model.protocols = with_standard(settings.protocols)
-        # A result is replaced only by one with the same setup.
-        setup = {
-            "dataset": data.describe(self.split),
-            **subject,
-            "protocols": {protocol.name: asdict(protocol) for protocol in model.protocols},
-            "boundaries": settings.boundaries_every > 0,
-            "precision": str(trainer_config["precision"] or "32-true"),
-            "batch_limit": trainer_config[f"limit_{self.split}_batches"],
-        }
+        model, data, settings = self.model, self.datamodule, self.evaluation
+        model.protocols = with_standard(settings.protocols, data.max_depth)
+        rules = scoring_rules(self.resolved_config(), self.split, data.max_depth)
+        setup = {"dataset": data.describe(self.split), **subject, **rules}
         boundary = BoundaryMetrics(settings.boundaries_every)
         figures = Figures(parent, settings.panoramas, settings.figures_every)
         # W&B gets the finished result. As a logger here, it would add a point to the curves of training.
         mirrors = [logger for logger in self.configured_loggers() if isinstance(logger, WandbLogger)]
         loggers = [logger for logger in self.configured_loggers() if logger not in mirrors]
         trainer = self.make_trainer(parent, [boundary, figures], Progress(), loggers, enable_checkpointing=False)
+        limited_batches(trainer, data, self.split)
 
         with ExitStack() as job:
-            claim = claim_folder(self.config["out"], parent / f"{data.name}-{self.split}", setup)
+            claim = claim_folder(self.config["out"], parent / f"{data.name}-{self.split}", Basis.of_result(setup))
             folder = start_together(trainer, job, setup, lambda: job.enter_context(claim))
             assert folder is not None
             figures.folder = folder
-            (trainer.test if self.split == "test" else trainer.validate)(model, datamodule=data, verbose=False)
+            with self.explaining_failures(), on_ctrl_c(_interrupt):
+                (trainer.test if self.split == "test" else trainer.validate)(model, datamodule=data, verbose=False)
             if not trainer.is_global_zero:
                 return
-            if not model.scores:
-                raise InputError(f"Nothing was scored. Raise trainer.limit_{self.split}_batches.")
             ids, scores = data.splits[self.split].ids, dict(model.scores)
             check_scores(ids, [*scores.values(), *model.stage_scores.values()])
             if boundary.table:
@@ -83,3 +79,7 @@ class Scoring(Command):
     def measure(self, trainer: Trainer) -> dict[str, Any]:
         """Further facts for the result."""
         return {}
+
+
+def _interrupt() -> None:
+    raise Interrupted("Interrupted. No result was written.")

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from lightning import Callback
 
-from depth360.data.source import Split
 from depth360.errors import InputError
-from depth360.experiments.config import Config
-from depth360.experiments.jobs import Check, Layer
+from depth360.experiments.jobs import Check, Layer, Resolved
 from lightning_modules.commands.arguments import Arguments, as_options
 from lightning_modules.commands.base import Command
 from lightning_modules.commands.fit import Fit
+from lightning_modules.commands.options import check_training, check_training_settings
 
 
 class _Settings(Fit):
@@ -21,6 +21,7 @@ class _Settings(Fit):
 
     def before_instantiate_classes(self) -> None:
         self.settings = self.resolved_config()
+        check_training_settings(self.settings["trainer"])
         self.skip_pretrained_weights()
 
     def instantiate_classes(self) -> None:
@@ -28,22 +29,28 @@ class _Settings(Fit):
             super().instantiate_classes()
 
 
-def validate(layers: Sequence[Layer], check: Check) -> Config:
+def validate(layers: Sequence[Layer], check: Check, splits: Sequence[Any] = ()) -> Resolved:
     """Resolve the layers, of which later ones win, into every setting of fit.
 
-    ``names`` checks keys and types; ``model`` also builds the network; ``files`` also finds the data.
-    ``training data`` and ``all data`` read it into the cache, and check the trainer against this machine.
+    ``names`` checks keys and types, and ``model`` builds the network. ``files`` finds the ``splits``, and ``data``
+    reads them into the cache. ``machine`` checks the trainer against them and against this machine.
     """
     options = [as_options([one]) if isinstance(one, dict) else Arguments(one).for_training() for one in layers]
     command = _Settings([option for group in options for option in group], build=check != "names")
     if command.config["run_dir"] is not None:
         raise InputError("Each run gets a folder of its own. Remove run_dir, and give --out.")
-    splits: list[Split] = ["train", "val"] if check == "training data" else ["train", "val", "test"]
+    if check in ("names", "model"):
+        return Resolved(command.settings, {})
+    data = command.datamodule
     if check == "files":
         for split in splits:
-            command.datamodule.source(split)
-    elif check.endswith("data"):
-        command.datamodule.load(*splits)
+            data.source(split)
+        return Resolved(command.settings, {})
+    data.load(*splits)
+    if "train" in splits:
+        data.check_overlap()
+    if check == "machine":
         trainer = command.make_trainer(Path(), [], Callback(), [])
-        command.datamodule.share_batch(trainer.world_size, trainer.accumulate_grad_batches)
-    return command.settings
+        trainer.accumulate_grad_batches = data.share_batch(trainer.world_size, trainer.accumulate_grad_batches)
+        check_training(trainer, command.model, data, command.settings)
+    return Resolved(command.settings, {split: data.describe(split) for split in splits})

@@ -3,16 +3,17 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from depth360.errors import InputError
-from depth360.experiments.config import LATER_SETTINGS, Config, differences, flatten, read_config
+from depth360.experiments.basis import Basis, decisive_settings
+from depth360.experiments.config import Config, differences
 from depth360.experiments.history import read_history
-from depth360.experiments.run import RunFolder, affects_results
-from depth360.experiments.storage import read_versioned
+from depth360.experiments.migrations import read_stored_config, read_versioned
+from depth360.experiments.run import RunFolder
 
 _MARKERS = ("study.json", "run.json", "metrics.json")
 _UNTESTED = "not tested"  # the state of a finished run
@@ -78,18 +79,34 @@ def _walk(folder: Path) -> Iterator[tuple[str, Path]]:
 
 
 def _study_rows(folder: Path) -> Iterator[Row]:
-    study = read_versioned(folder / "study.json")
+    study = read_versioned(folder / "study.json", "study")
     for listed in study["rows"]:
         place = folder / listed["folder"]
-        config, runs = read_config(place / "fit.yaml"), {k: RunFolder(place / f"seed{k}") for k in study["seeds"]}
+        config, runs = (
+            read_stored_config(place / "fit.yaml"),
+            {k: RunFolder(place / f"seed{k}") for k in study["seeds"]},
+        )
         base = Row(listed["name"], _settings(config), place, folder, "", listed["name"] == study["baseline"], runs)
-        for seed, run in runs.items():
-            base.states[seed] = _state(run)
+        base.states = {seed: _state(run) for seed, run in runs.items()}
+        finished = {seed: run for seed, run in runs.items() if base.states[seed] == _UNTESTED}
+        for seed, run in finished.items():
+            base.states[seed] = _state_in_study(run, config, first=next(iter(finished.values())))
             if base.states[seed] == _UNTESTED:
                 base.settings |= _facts(run.record())
-                if "trainer.max_epochs" in differences(read_config(run.config_file), config):
-                    base.states[seed] = "not extended"
         yield from _variants(base, {folder: name for name, folder in listed["tests"].items()})
+
+
+def _state_in_study(run: RunFolder, config: Config, first: RunFolder) -> str:
+    """Why a finished run does not stand for its row, if it does not. ``first`` is the row's first finished run."""
+    basis, other = run.basis(), first.basis()
+    if classes := basis.edited_classes():
+        return f"outdated: {', '.join(classes)} was edited"
+    if "trainer.max_epochs" in differences(run.config(), config):
+        return "not extended"
+    batch = {"effective_batch_size": other.settings["effective_batch_size"]}
+    if changes := basis.changes(replace(other, settings=batch)):
+        return f"unlike {first.path.name} in {', '.join(changes)}"
+    return _UNTESTED
 
 
 def _by_settings(runs: Sequence[RunFolder]) -> list[list[tuple[RunFolder, int, Config]]]:
@@ -97,7 +114,7 @@ def _by_settings(runs: Sequence[RunFolder]) -> list[list[tuple[RunFolder, int, C
     groups: dict[tuple[str, int], list[tuple[RunFolder, int, Config]]] = {}
     for run in runs:
         record = run.record()
-        settings = (_settings(read_config(run.config_file)) if run.config_file.exists() else {}) | _facts(record)
+        settings = _settings(run.config()) | _facts(record)
         key, repeat = repr(sorted(settings.items())), 0
         while any(seed == record["seed"] for _, seed, _ in groups.get((key, repeat), [])):
             repeat += 1
@@ -133,6 +150,7 @@ def _variants(base: Row, named: dict[str, str]) -> list[Row]:
             changes = [f"{key.rpartition('.')[2]} {value}" for key, value in content["overrides"].items()]
             changes += [content["checkpoint"]["file"]] * (content["checkpoint"]["file"] != run.best.name)
             changes += [content["precision"]] * (content["precision"] != "32-true")
+            changes += [f"edited {name}" for name in content["edited"]]
             test = named.get(folder.name, ", ".join(changes))
             row = rows.setdefault(test, variant(test))
             row.settings = base.settings | content["overrides"]
@@ -141,11 +159,16 @@ def _variants(base: Row, named: dict[str, str]) -> list[Row]:
 
 
 def _results(run: RunFolder) -> list[tuple[Path, dict[str, Any]]]:
-    """The run's results, newest first, without those of a best.ckpt that further training has replaced."""
+    """The run's results, newest first, without those of a checkpoint that further training has replaced."""
     files = sorted(run.evaluations.glob("*/metrics.json"), key=lambda file: -file.stat().st_mtime)
-    results, step = [(file.parent, read_versioned(file)) for file in files], run.record().get("best", {}).get("step")
-    checked = [(folder, content, content["checkpoint"]) for folder, content in results if "checkpoint" in content]
-    return [(folder, content) for folder, content, c in checked if c["file"] != run.best.name or c["step"] == step]
+    results = []
+    for file in files:
+        content = read_versioned(file, "result")
+        if "checkpoint" in content:
+            present = Basis.of_result({"checkpoint": run.checkpoint_facts(content["checkpoint"]["file"])})
+            if not Basis.of_result(content).changes(present):
+                results.append((file.parent, content))
+    return results
 
 
 def _logged_result(run: RunFolder) -> dict[str, Any] | None:
@@ -156,13 +179,15 @@ def _logged_result(run: RunFolder) -> dict[str, Any] | None:
     history, data = read_history(run.log_file), record["datasets"]["val"]
     at_best = {name: p.value for name, points in history.items() for p in points if p.step == record["best"]["step"]}
     scores = {name.removeprefix("val/"): v for name, v in at_best.items() if name.startswith("val/") and v == v}
-    limit = read_config(run.config_file)["trainer"]["limit_val_batches"]
+    limit = run.config()["trainer"]["limit_val_batches"]
     counts = {"panoramas": data["panoramas"], "evaluated": limit, "partial": data["partial"] or limit is not None}
-    return {"dataset": data, "scores": {"standard": scores}, "protocols": {}, **counts}
+    facts = {"code": record["code"], "edited": [], "overlap": record["overlap"], "truth_left_out": {}, "notes": []}
+    rules = {"standard": {"max_depth": data.get("max_depth", 10.0)}}
+    return {"dataset": data, "scores": {"standard": scores}, "protocols": rules, **counts, **facts}
 
 
 def _lone_result(folder: Path) -> Row:
-    content = read_versioned(folder / "metrics.json")
+    content = read_versioned(folder / "metrics.json", "result")
     name = content["predictions"]["name"] if "predictions" in content else folder.name
     settings = _settings({"model": content.get("model", {})})
     if "checkpoint" in content:
@@ -183,10 +208,8 @@ def _state(run: RunFolder) -> str:
 
 
 def _settings(config: Config) -> Config:
-    flat = flatten(config)
-    flat |= {key: value for key, value in LATER_SETTINGS.items() if key not in flat}
-    left_out = ("seed_everything", "init_from", "data.class_path", "data.effective_batch_size")
-    return {key: value for key, value in flat.items() if affects_results(key) and key not in left_out}
+    left_out = ("seed_everything", "data.class_path", "data.effective_batch_size")
+    return {key: value for key, value in decisive_settings(config).items() if key not in left_out}
 
 
 def _facts(record: dict[str, Any]) -> Config:
@@ -196,4 +219,4 @@ def _facts(record: dict[str, Any]) -> Config:
     if "effective_batch_size" in record:
         origin = record["init_from"]
         facts |= {"effective batch": record["effective_batch_size"], "tuned from": origin and origin["sha256"][:6]}
-    return facts
+    return facts | {f"code of {name}".replace(".", ":"): digest[:6] for name, digest in record.get("code", {}).items()}

@@ -1,5 +1,7 @@
 """The compare command."""
 
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,8 +47,12 @@ class Compare:
         sections: list[tuple[Table, list[Path]]] = [
             (make_table(c, options.metrics, options.baseline, not options.no_settings), []) for c in found
         ]
+        captions = Counter(table.caption for table, _ in sections)
+        for number, (table, pictures) in enumerate(sections):
+            if captions[table.caption] > 1 and (fingerprint := table.records[0].get("fingerprint")):
+                sections[number] = replace(table, caption=f"{table.caption} Data: {fingerprint}."), pictures
         if options.published:
-            published = {table.caption: table for one in found if (table := published_table(one))}
+            published = {theirs.caption: theirs for one in found if (theirs := published_table(one))}
             sections += [(table, []) for table in published.values()]
             if not published:
                 print("note: published scores are shown only beside tests on Stanford2D3D or Matterport3D.")

@@ -26,7 +26,17 @@ _LATEX |= {
     "–": "--",
     "✓": r"\checkmark{}",
 }
-_MATHS = {"±": "pm", "×": "times", "↑": "uparrow", "↓": "downarrow", "†": "dagger", "≤": "le", "≥": "ge", "→": "to"}
+_MATHS = {
+    "±": "pm",
+    "×": "times",
+    "↑": "uparrow",
+    "↓": "downarrow",
+    "†": "dagger",
+    "‡": "ddagger",
+    "≤": "le",
+    "≥": "ge",
+    "→": "to",
+}
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omega pi rho sigma tau phi Delta"
 _MATHS |= dict(zip("αβγδεζηθικλμνξωπρστφΔ", _GREEK.split(), strict=True))
 _LATEX |= {character: f"$\\{name}$" for character, name in _MATHS.items()}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +64,8 @@ def _grid(rows: Sequence[Row]) -> tuple[list[Picture], int, float] | None:
         return None
     first_row = next(iter(saved.values()))
     truth = torch.stack([first_row[name]["truth"] for name in ids])
-    truth = truth.where(STANDARD.valid(truth), torch.nan)
+    max_depth = rows[0].results[0].content["protocols"][STANDARD.name]["max_depth"]
+    truth = truth.where(replace(STANDARD, max_depth=max_depth).valid(truth), torch.nan)
     pictures = [Picture(name, first_row[name]["rgb"].permute(2, 0, 1) / 255, "rgb") for name in ids]
     pictures += [Picture("Truth", depth[None], "depth") for depth in truth]
     pictures += [Picture(label, one[name]["prediction"][None], "depth") for label, one in saved.items() for name in ids]

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
+from depth360.experiments.basis import Basis
 from depth360.experiments.compare.collect import Row
 from depth360.experiments.compare.comparison import Comparison, Difference, Score
 from depth360.experiments.history import higher_is_better
-from depth360.experiments.labels import METRICS, dataset_label
+from depth360.experiments.labels import METRICS, dataset_label, describe_share
 
 TICK, BLANK = "✓", "–"
 _COSTS = {"parameters": ("Params (M)", 1e6), "gflop": ("GFLOP", 1), "latency_ms": ("Latency (ms)", 1)}
@@ -43,14 +44,18 @@ def make_table(
     header += [f"Δ {METRICS.get(metrics[0], metrics[0])} [95% interval]"] * bool(differences)
     cells, records = [], []
     for row, cost in zip(rows, costs, strict=True):
-        line = [row.name, *(_setting(row.settings[key]) if key in row.settings else "" for key in switches)]
+        caveats = _caveats(row)
+        line = [
+            row.name + " ‡" * bool(caveats),
+            *(_setting(row.settings[key]) if key in row.settings else "" for key in switches),
+        ]
         line += [f"{cost[key] / unit:.1f}" if cost else BLANK for key, (_, unit) in _COSTS.items() if devices]
         if cost and len(devices) > 1:
             line[-1] += f" ({devices.index(cost['device']) + 1})"
         gaps = _gaps(row)
         line.append(f"{len(row.results)} of {len(row.states)} ({gaps})" if gaps else str(len(row.results)))
         record = {"row": row.name, **_shared(comparison), **{key: row.settings.get(key) for key in switches}, **cost}
-        record |= {"n": len(row.results), "missing": gaps}
+        record |= {"n": len(row.results), "missing": gaps, "caveats": " ".join(caveats)}
         for metric in metrics:
             score = comparison.score(row, metric)
             is_best = score and len(rows) > 1 and comparison.rank(row, metric) == best[metric]
@@ -73,7 +78,29 @@ def _caption(comparison: Comparison) -> str:
     label = dataset_label(content["dataset"] | {"panoramas": content["panoramas"], "partial": content["partial"]})
     if comparison.example.folder is None:
         return f"{label}. Protocol: {protocol}. From the training logs, at each run's best checkpoint."
-    return f"{label}. Protocol: {protocol} ({content['descriptions'][protocol]})."
+    caption = f"{label}. Protocol: {protocol} ({content['descriptions'][protocol]})."
+    if left_out := _truth_left_out(comparison):
+        caption += f" It leaves out {describe_share(left_out)} of the truth."
+    return caption
+
+
+def _truth_left_out(comparison: Comparison) -> float | None:
+    """The same for every result of a comparison, if any has recorded it."""
+    shares = (result.content["truth_left_out"] for row in comparison.rows for result in row.results)
+    return next((share[comparison.protocol] for share in shares if comparison.protocol in share), None)
+
+
+def _caveats(row: Row) -> list[str]:
+    """What a reader must know before trusting the row's scores."""
+    caveats = []
+    for content in (result.content for result in row.results):
+        if content["overlap"]:
+            caveats.append(f"OVERLAP: {content['overlap']} of these panoramas were seen in training.")
+        caveats += [f"{name} was edited between training and this score." for name in content["edited"]]
+        edited = Basis(code=content["code"]).edited_classes()
+        caveats += [f"Outdated: {name} was edited after this score." for name in edited]
+        caveats += content["notes"] if "predictions" in content else []
+    return list(dict.fromkeys(caveats))
 
 
 def _shared(comparison: Comparison) -> dict[str, Any]:
@@ -81,7 +108,12 @@ def _shared(comparison: Comparison) -> dict[str, Any]:
         return {}
     content, data = comparison.example.content, comparison.example.content["dataset"]
     facts = {"dataset": data["name"], **{key: data[key] for key in ("generated", "split", "height", "fingerprint")}}
-    return facts | {"panoramas": content["panoramas"], "partial": content["partial"], "protocol": comparison.protocol}
+    return facts | {
+        "panoramas": content["panoramas"],
+        "partial": content["partial"],
+        "protocol": comparison.protocol,
+        "truth_left_out": _truth_left_out(comparison),
+    }
 
 
 def _notes(rows: Sequence[Row], cells: Sequence[Sequence[str]], scenes: int, devices: Sequence[str]) -> list[str]:
@@ -90,6 +122,7 @@ def _notes(rows: Sequence[Row], cells: Sequence[Sequence[str]], scenes: int, dev
         notes.append(f"The interval covers the choice of seeds and of the {scenes} scenes.")
     if any(line[-1].endswith("†") for line in cells):
         notes.append("† Too narrow: a trained row has one seed, so its spread over seeds is unknown.")
+    notes += [f"‡ {row.name}: {' '.join(caveats)}" for row in rows if (caveats := _caveats(row))]
     if devices:
         named = devices if len(devices) == 1 else [f"({k}) {device}" for k, device in enumerate(devices, 1)]
         notes.append(f"Latency per panorama on {'; '.join(named)}.")

@@ -19,7 +19,8 @@ from depth360.experiments.run import runs_folder
 from depth360.experiments.storage import hold
 from depth360.experiments.study import slurm
 from depth360.experiments.study.file import read_study
-from depth360.experiments.study.plan import Job, plan_jobs, resolve_rows, write_manifest
+from depth360.experiments.study.plan import Job, plan_jobs
+from depth360.experiments.study.rows import resolve_rows, write_manifest
 from depth360.experiments.terminal import print_table
 
 
@@ -38,6 +39,7 @@ class Study:
         add("--jobs", type=int, help="Jobs at a time. By default as many as the GPUs can serve, or one.")
         add("--slurm", action="store_true", help="Submit the jobs as a SLURM array.")
         add("--sbatch", default="", help='Options for sbatch, as in --sbatch="--partition=gpu --time=24:00:00".')
+        add("--accept_edits", action="store_true", help="Keep the runs although your classes were edited.")
         add("--dry_run", action="store_true", help="Check the settings and list the jobs.")
         self.options, self.fit_options = parser.parse_known_args(arguments)
         self.platform, self.file = platform, find_config(self.options.file)
@@ -49,9 +51,11 @@ class Study:
         if unknown := [name for name in options.rows or [] if name not in study.rows]:
             raise InputError(f"{self.file} has no row {unknown[0]!r}. Choose from {', '.join(study.rows)}.")
         on_slurm = options.slurm or options.sbatch
-        check: Check = "model" if options.dry_run else "files" if on_slurm else "all data"
+        check: Check = "model" if options.dry_run else "files" if on_slurm else "machine"
         rows = resolve_rows(study, self.fit_options, self.out, self.platform, check)
-        jobs = list(plan_jobs([row for row in rows if row.name in (options.rows or study.rows)], study.seeds))
+        # Every row is checked, since every row's config is about to be written.
+        jobs = list(plan_jobs(rows, study.seeds, options.accept_edits))
+        jobs = [job for job in jobs if job.row.name in (options.rows or study.rows)]
         listing = [[job.row.name, job.seed, job.state, job.log.parent.relative_to(self.out)] for job in jobs]
         print_table(["Row", "Seed", "To do", f"Folder in {self.out}"], listing)
         if options.dry_run:
@@ -63,6 +67,8 @@ class Study:
             write_manifest(self.out, study, rows)
             for row in rows:
                 row.write_configs()
+            for job in due:
+                job.set_outdated_aside()
             if due and on_slurm:
                 tasks = [(job, self._grouping(job)) for job in due]
                 array = slurm.submit(tasks, self.platform.command, self.out, shlex.split(options.sbatch))

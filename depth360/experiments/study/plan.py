@@ -1,45 +1,20 @@
-"""A study's rows as checked configs, and what each of its runs still has to do."""
+"""What each of a study's runs still has to do."""
 
-import hashlib
+import itertools
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from depth360.errors import InputError
-from depth360.experiments.config import Config, differences, essential, flatten
-from depth360.experiments.jobs import Check, Layer, Platform
-from depth360.experiments.run import RunFolder, affects_results, describe_changes
-from depth360.experiments.storage import FORMAT_VERSION, read_versioned, write_json, write_yaml
-from depth360.experiments.study.file import StudyFile
-
-# Settings that a run may change, and that still decide a test's result.
-_DECISIVE = ("data.root", "data.test_", "trainer.limit_test_batches", "evaluation.protocols", "evaluation.boundaries")
-_TEST_TRAINER = ("accelerator", "devices", "num_nodes", "strategy", "logger", "limit_test_batches")
-
-
-@dataclass(frozen=True)
-class Test:
-    name: str
-    folder: str  # under a run's eval/; it follows from the settings, so other settings overwrite nothing
-    config: Config
-
-
-@dataclass(frozen=True)
-class Row:
-    name: str
-    folder: Path
-    config: Config
-    tests: list[Test]
-
-    def run(self, seed: int) -> RunFolder:
-        return RunFolder(self.folder / f"seed{seed}")
-
-    def write_configs(self) -> None:
-        write_yaml(self.folder / "fit.yaml", self.config)
-        for test in self.tests:
-            write_yaml(self.folder / f"{test.folder}.yaml", test.config)
+from depth360.experiments.basis import Basis, Changes, code_of
+from depth360.experiments.config import differences, flatten
+from depth360.experiments.migrations import read_versioned
+from depth360.experiments.results import scoring_rules
+from depth360.experiments.run import RunFolder
+from depth360.experiments.storage import file_sha256
+from depth360.experiments.study.rows import Row, Test
+from depth360.metrics.protocol import INDOOR_RANGE
 
 
 @dataclass(frozen=True)
@@ -50,6 +25,7 @@ class Job:
     seed: int
     steps: list[list[str]]  # the command lines left to run, in order
     state: str
+    outdated: list[Path]  # the folders of results that those will replace
 
     @property
     def label(self) -> str:
@@ -59,91 +35,78 @@ class Job:
     def log(self) -> Path:
         return self.row.run(self.seed).path / "job.log"
 
-
-def resolve_rows(study: StudyFile, options: list[str], out: Path, platform: Platform, check: Check) -> list[Row]:
-    """Check every row. The user's ``options`` win over the base, and a row wins over both."""
-    rows: list[Row] = []
-    for name, changes in study.rows.items():
-        layers: list[Layer] = [*study.base, options, *changes]
-        try:
-            config = platform.validate(layers, check)
-            if config["trainer"]["limit_val_batches"] == 0:
-                raise InputError("A study tests the checkpoint that validation chose. Unset trainer.limit_val_batches.")
-            tests = [
-                _test(label, platform.validate([*layers, *more], "model") if more else config)
-                for label, more in study.tests.items()
-            ]
-        except InputError as error:
-            raise InputError(f"Row {name!r}: {error}") from None
-        if twin := next((row for row in rows if _essentials(row.config) == _essentials(config)), None):
-            raise InputError(f"Rows {twin.name!r} and {name!r} have the same settings. Change or remove one.")
-        rows.append(Row(name, out / slug(name), config, tests))
-    return rows
+    def set_outdated_aside(self) -> None:
+        """Move those results to the run's ``outdated`` folder, where compare does not look."""
+        parent = self.row.run(self.seed).path / "outdated"
+        for folder in self.outdated:
+            names = (parent / f"{folder.name}-{number}" for number in itertools.count(1))
+            try:
+                parent.mkdir(exist_ok=True)
+                folder.rename(next(name for name in names if not name.exists()))
+            except OSError as error:
+                raise InputError(f"Cannot move {folder}: {error.strerror}. Fix that and run it again.") from error
 
 
-def plan_jobs(rows: list[Row], seeds: list[int]) -> Iterator[Job]:
+def plan_jobs(rows: list[Row], seeds: list[int], accept_edits: bool) -> Iterator[Job]:
     """Seed by seed, so that a study that is cut short has every row."""
+    wanted = {row.name: _training_facts(row) for row in rows}
     for seed in seeds:
         for row in rows:
-            yield _job(row, seed)
+            yield _job(row, seed, wanted[row.name], accept_edits)
 
 
-def write_manifest(out: Path, study: StudyFile, rows: list[Row]) -> None:
-    """Record what belongs to the study, so that compare can show what is missing."""
-    listed = [
-        {"name": row.name, "folder": row.folder.name, "tests": {test.name: test.folder for test in row.tests}}
-        for row in rows
-    ]
-    manifest = {"format_version": FORMAT_VERSION, "baseline": study.baseline, "seeds": study.seeds, "rows": listed}
-    write_json(out / "study.json", manifest)
+def _training_facts(row: Row) -> dict[str, object]:
+    facts: dict[str, object] = {"datasets": row.datasets, "code": code_of(row.config)}
+    if (origin := row.config["init_from"]) is None:
+        facts["init_from"] = None
+    elif Path(origin).is_file():  # a run that has begun no longer needs it
+        facts["init_from"] = {"sha256": file_sha256(Path(origin))}
+    return facts
 
 
-def slug(name: str) -> str:
-    """A folder name that no other name shares, even where case is ignored."""
-    plain = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:40]
-    return plain if plain == name else f"{plain or 'row'}-{_digest(name)}"
-
-
-def _job(row: Row, seed: int) -> Job:
+def _job(row: Row, seed: int, facts: dict[str, object], accept_edits: bool) -> Job:
     run = row.run(seed)
-    record, config = run.record(), row.config | {"seed_everything": seed}
-    changes = run.changes(config, {})
+    changes = run.basis().changes(Basis.of_run(row.config | {"seed_everything": seed}, facts))
     if row.config["trainer"]["precision"] is None:  # the machine that trains chooses it
         changes.pop("trainer.precision", None)
-    trained = record.get("status") == "finished" and not changes
-    if run.has_results() and (refused := run.without_extension(changes)):
-        raise InputError(
-            f"{run.path} holds row {row.name!r} with other settings:{describe_changes(refused)}\nRestore them, rename "
-            "the row, or give another --out."
-        )
-    fit = ["fit", f"--config={row.folder / 'fit.yaml'}", f"--seed_everything={seed}", f"--run_dir={run.path}"]
-    steps = [] if trained else [fit]
-    for test in row.tests:
-        result = run.evaluations / test.folder / "metrics.json"
-        if not (
-            trained and result.exists() and read_versioned(result)["checkpoint"]["step"] == record["best"].get("step")
-        ):
-            overrides = differences({"model": row.config["model"]}, {"model": test.config["model"]})
-            flags = [f"--{key}={json.dumps(new)}" for key, (_, new) in overrides.items()]
-            files = [f"--ckpt_path={run.best}", f"--config={row.folder / test.folder}.yaml", f"--out={result.parent}"]
-            steps.append(["test", *files, f"--data.height={flatten(test.config)['data.height']}", *flags])
+    if run.has_results():
+        run.check(changes, accept_edits, f"Restore that, rename the row {row.name!r}, or give another --out.")
     if run.is_busy():
-        return Job(row, seed, [], "running elsewhere")
-    state = "test" if trained else "continue and test" if run.last.exists() else "train and test"
-    return Job(row, seed, steps, state if steps else "done")
+        return Job(row, seed, [], "running elsewhere", [])
+
+    trained = run.record().get("status") == "finished" and not changes
+    fit = ["fit", f"--config={row.folder / 'fit.yaml'}", f"--seed_everything={seed}", f"--run_dir={run.path}"]
+    steps = [] if trained else [fit + ["--accept_edits"] * accept_edits]
+    outdated = []
+    reasons: Changes = {}
+    for test in row.tests:
+        folder = run.evaluations / test.folder
+        if (folder / "metrics.json").exists():
+            if not (changes := _changes_since(folder, run, test)) and trained:
+                continue
+            outdated.append(folder)
+            reasons |= changes
+        overrides = differences({"model": row.config["model"]}, {"model": test.config["model"]})
+        flags = [f"--{key}={json.dumps(new)}" for key, (_, new) in overrides.items()]
+        steps.append(
+            ["test", f"--ckpt_path={run.best}", f"--config={row.folder / test.folder}.yaml", f"--out={folder}", *flags]
+        )
+
+    if not trained:
+        state = "continue and test" if run.last.exists() else "train and test"
+    else:
+        state = f"test again ({', '.join(reasons)} changed)" if reasons else "test" if steps else "done"
+    return Job(row, seed, steps, state, outdated)
 
 
-def _test(name: str, config: Config) -> Test:
-    trainer = {key: value for key, value in config["trainer"].items() if key in _TEST_TRAINER}
-    config = {key: config[key] for key in ("model", "data", "evaluation")} | {"trainer": trainer}
-    flat = flatten(essential(config))
-    decisive = {key: value for key, value in flat.items() if affects_results(key) or key.startswith(_DECISIVE)}
-    return Test(name, f"{slug(name) if name else 'test'}-{_digest(repr(sorted(decisive.items())))}", config)
-
-
-def _essentials(config: Config) -> Config:
-    return {key: value for key, value in flatten(config).items() if key.startswith("data.") or affects_results(key)}
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
+def _changes_since(folder: Path, run: RunFolder, test: Test) -> Changes:
+    """How a test made now would differ from the result in ``folder``."""
+    max_depth = test.dataset.get("max_depth") or flatten(test.config).get("data.max_depth", INDOOR_RANGE)
+    wanted = {
+        "checkpoint": run.checkpoint_facts(run.best.name),
+        "dataset": test.dataset,
+        "model": test.config["model"],
+        "code": code_of({key: test.config[key] for key in ("model", "data")}),
+        **scoring_rules(test.config, "test", max_depth),
+    }
+    return Basis.of_result(read_versioned(folder / "metrics.json", "result")).changes(Basis.of_result(wanted))

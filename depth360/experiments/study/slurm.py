@@ -6,9 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from depth360.errors import InputError
+from depth360.experiments.config import flatten
 from depth360.experiments.jobs import Slot, devices_per_job
 from depth360.experiments.storage import write_text
 from depth360.experiments.study.plan import Job
+from depth360.machine import TRAINING_CORES
+
+_WORKERS = 6
 
 
 def submit(jobs: Sequence[tuple[Job, Slot]], command: Sequence[str], out: Path, options: Sequence[str]) -> str:
@@ -36,14 +40,17 @@ def _script(jobs: Sequence[tuple[Job, Slot]], command: Sequence[str]) -> str:
     if others or devices is None:
         raise InputError("A SLURM array needs one size of job. Give --trainer.devices a count, the same for every row.")
     directives = ["job-name=depth360", f"array=0-{len(jobs) - 1}", f"nodes={nodes}", f"ntasks-per-node={devices}"]
+    workers = max(flatten(job.row.config).get("data.num_workers") or _WORKERS for job, _ in jobs)
+    directives += [f"cpus-per-task={workers + TRAINING_CORES}"]  # SLURM's default of one would leave no loader workers
     directives += [f"gpus-per-node={devices}"] * gpu + ["requeue", "signal=USR1@120", "open-mode=append"]
     lines = ["#!/bin/sh", *(f"#SBATCH --{directive}" for directive in directives), "set -e"]
-    lines += ["export PYTHONUNBUFFERED=1", 'case "$SLURM_ARRAY_TASK_ID" in']
+    lines += ["export PYTHONUNBUFFERED=1", 'export SRUN_CPUS_PER_TASK="$SLURM_CPUS_PER_TASK"']  # for SLURM 22.05
+    lines += ['case "$SLURM_ARRAY_TASK_ID" in']
     for task, (job, variables) in enumerate(jobs):
         lines += [f"{task})", f"  mkdir -p {shlex.quote(str(job.log.parent))}"]
         lines += [f"  export {name}={shlex.quote(value)}" for name, value in variables.items()]
         for step in job.steps:
-            srun = shlex.join(["srun", "--kill-on-bad-exit", *command, *step])
+            srun = shlex.join(["srun", "--kill-on-bad-exit", *command, *step, *["--trainer.accelerator=cuda"] * gpu])
             lines.append(f"  {srun} >> {shlex.quote(str(job.log))} 2>&1")
         lines.append("  ;;")
     return "\n".join([*lines, "esac", ""])

@@ -1,18 +1,22 @@
 """The sweep command."""
 
 import shlex
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from depth360.errors import InputError, JobsFailedError
-from depth360.experiments.config import Config, differences, essential, find_config, flatten, read_config
-from depth360.experiments.jobs import OptionParser, Platform, machine_slots
-from depth360.experiments.run import RunFolder, affects_results, describe_changes, runs_folder
-from depth360.experiments.storage import FORMAT_VERSION, hold, read_versioned, write_yaml
+from depth360.experiments.basis import Basis, Changes, code_of, describe_changes
+from depth360.experiments.config import Config, differences, find_config, flatten
+from depth360.experiments.jobs import OptionParser, Platform, Resolved, machine_slots
+from depth360.experiments.migrations import read_versioned
+from depth360.experiments.run import RunFolder, runs_folder
+from depth360.experiments.storage import FORMAT_VERSION, hold, write_yaml
 from depth360.experiments.sweep.file import MAX_TRIALS, SweepFile, as_flags, read_sweep
 from depth360.experiments.terminal import print_table
 
 _SHOWN = 10
+_SEARCH = ("method", "metric", "parameters", "early_terminate")
 _BOUNDARY = ("val/dbe_", "val/prec_", "val/rec_")
 
 
@@ -37,18 +41,19 @@ class Sweep:
 
         sweep = read_sweep(self.file)
         options, count = [*sweep.options, *self.fit_options], self._count(sweep)
-        config = self._check(sweep, options)
+        config, datasets = self._check(sweep, options)
+        basis = Basis.of_run(config, {"datasets": datasets, "code": code_of(config)})
         fit, slots = [*self.platform.command, "fit", *options], machine_slots([config["trainer"]], self.options.jobs)
         with hold(self.out) as held:
             if not held:
                 raise InputError(f"Another sweep is running in {self.out}. Wait for it, or give another --out.")
-            record = self._record(sweep, config, count)
+            record = self._record(sweep, basis, count)
             if self.options.wandb:
                 failed = run_through_wandb(sweep, fit, self.out, record, count, slots)
             else:
                 (local := LocalSweep(sweep, fit, self.out, record | {"count": count})).run(count, slots)
                 failed = local.failed
-            ranked = self._rank(sweep)
+            ranked = self._rank(sweep, basis)
         if failed or not ranked:
             raise JobsFailedError(
                 "\n".join(["Not every trial ended well:" if failed else "No trial finished.", *failed])
@@ -61,7 +66,7 @@ class Sweep:
             raise InputError(f"{self.file} needs an end. Give it a run_cap, or give --count, from 1 to {MAX_TRIALS:,}.")
         return min(limits)
 
-    def _check(self, sweep: SweepFile, options: list[str]) -> Config:
+    def _check(self, sweep: SweepFile, options: list[str]) -> Resolved:
         """Try every parameter's name and values, and return the settings with a middling value of each."""
         middle = as_flags({name: parameter.at(0.499) for name, parameter in sweep.parameters.items()})
         extremes = [
@@ -71,43 +76,59 @@ class Sweep:
             for flag in as_flags({name: value})
         ]
         try:
-            self.platform.validate([options, extremes], "names")
+            self.platform.validate([options, extremes], "names", ())
             # Values that each make sense may not go together; that is for a trial to find.
-            self.platform.validate([options, [flag for flag in middle if flag.startswith("--data")]], "training data")
-            config = self.platform.validate([options, middle], "names")
+            data_flags = [flag for flag in middle if flag.startswith("--data")]
+            datasets = self.platform.validate([options, data_flags], "machine", ("train", "val")).datasets
+            config = self.platform.validate([options, middle], "names", ()).config
         except InputError as error:
             raise InputError(f"{self.file}: {error}") from None
         no_boundaries = not config["evaluation"]["boundaries_every"] and sweep.metric.startswith(_BOUNDARY)
         if no_boundaries or config["trainer"]["limit_val_batches"] == 0:
             raise InputError(f"{self.file}: no trial would log {sweep.metric}. Switch that part of validation on.")
-        return config
+        return Resolved(config, datasets)
 
-    def _record(self, sweep: SweepFile, config: Config, count: int) -> dict[str, Any]:
-        """The folder's sweep.json, which must be of the same search."""
-        search = {key: sweep.content.get(key) for key in ("method", "metric", "parameters", "early_terminate")}
-        setup = {"search": {key: repr(value) for key, value in search.items()}, "through_wandb": self.options.wandb}
-        setup |= {key: repr(value) for key, value in flatten(essential(config)).items() if affects_results(key)}
-        if not (file := self.out / "sweep.json").exists():
-            return {"format_version": FORMAT_VERSION, "setup": setup, "count": count}
-        record = read_versioned(file)
-        if changes := differences(record["setup"], setup):
-            raise InputError(
-                f"{self.out} holds another sweep:{describe_changes(changes)}\nRestore that, or give another --out."
-            )
-        return record
+    def _record(self, sweep: SweepFile, basis: Basis, count: int) -> dict[str, Any]:
+        """The folder's sweep.json, which must be of the same search, on the same data and code."""
+        search: Config = {key: repr(sweep.content.get(key)) for key in _SEARCH} | {"through_wandb": self.options.wandb}
+        record: Config = {"format_version": FORMAT_VERSION, "search": search, "count": count}
+        if (file := self.out / "sweep.json").exists():
+            record = read_versioned(file, "sweep")
+            changes = differences(record["search"], search) | Basis(**record["basis"]).changes(basis)
+            for run in self._runs():
+                if run.has_results():
+                    changes |= self._drift(sweep, run, basis)
+            if changes:
+                raise InputError(
+                    f"{self.out} holds another sweep:{describe_changes(changes)}\nRestore that, or give another --out."
+                )
+        return record | {"basis": asdict(basis)}
 
-    def _rank(self, sweep: SweepFile) -> bool:
+    def _runs(self) -> list[RunFolder]:
+        return [RunFolder(file.parent) for file in sorted(self.out.glob("*/run.json"))]
+
+    @staticmethod
+    def _drift(sweep: SweepFile, run: RunFolder, basis: Basis) -> Changes:
+        """How a trial's code, and its data unless that is swept, differ from the sweep's."""
+        data_is_swept = any(name.partition(".")[0] == "data" for name in sweep.parameters)
+        return run.basis().changes(Basis(code=basis.code, data={} if data_is_swept else basis.data))
+
+    def _rank(self, sweep: SweepFile, basis: Basis) -> bool:
         """Show the best finished trials, and write the first one's config. Returns whether there is any."""
-        runs = [RunFolder(file.parent) for file in sorted(self.out.glob("*/run.json"))]
-        scores = {run: min(x) for run in runs if run.record()["status"] == "finished" and (x := sweep.losses(run))}
+        runs, scores = self._runs(), {}
+        for run in runs:
+            if drift := self._drift(sweep, run, basis):
+                print(f"{run.path.name} is left out: {', '.join(drift)} changed while the sweep ran.")
+            elif run.record()["status"] == "finished" and (losses := sweep.losses(run)):
+                scores[run] = min(losses)
         if not (ranked := sorted(scores, key=scores.__getitem__)[:_SHOWN]):
             return False
         names, rows = [name.replace("init_args.", "") for name in sweep.parameters], []
         for run in ranked:
-            settings = flatten(read_config(run.config_file))
+            settings = flatten(run.config())
             rows.append([run.path.name, f"{sweep.sign * scores[run]:.4f}", *(settings.get(name, "") for name in names)])
         print_table(["Trial", f"Best {sweep.metric}", *names], rows)
-        write_yaml(self.out / "best.yaml", read_config(ranked[0].config_file))
+        write_yaml(self.out / "best.yaml", ranked[0].config())
         print(f"{len(scores)} of {len(runs)} trials finished. The best one's config: {self.out / 'best.yaml'}")
         print(f"Compare them with: depth360 compare {shlex.quote(str(self.out))}")
         return True

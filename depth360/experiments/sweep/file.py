@@ -55,6 +55,8 @@ def read_sweep(path: Path) -> SweepFile:
         if not isinstance(content["parameters"], dict) or not content["parameters"]:
             raise InputError("parameters must map settings of fit, such as model.lr, to their values.")
         parameters = {str(name): Parameter.read(name, entry) for name, entry in content["parameters"].items()}
+        if any(name.replace(".init_args", "") == "data.max_depth" for name in parameters):
+            raise InputError("data.max_depth changes the score that ranks the trials. Sweep model.max_depth instead.")
         endless = [name for name, parameter in parameters.items() if parameter.grid() is None]
         if content["method"] == "grid" and endless:
             raise InputError(f"A grid cannot list every value of {endless[0]}. Give its values.")

@@ -11,6 +11,7 @@ from depth360.errors import InputError
 from depth360.experiments.jobs import Slot
 from depth360.experiments.storage import write_json
 from depth360.experiments.sweep.file import SweepFile
+from depth360.machine import PARENT
 
 
 def run_through_wandb(
@@ -31,7 +32,13 @@ def run_through_wandb(
         write_json(out / "sweep.json", record)
     elif count != record["count"]:
         raise InputError(f"W&B holds this sweep's run_cap of {record['count']}. Keep it, or give another --out.")
-    command = [sys.executable, "-m", "wandb", "agent", record["wandb_sweep"]]
-    folders = {"DEPTH360_RUNS": str(out), "WANDB_DIR": str(out)}
-    agents = [subprocess.Popen(command, env=os.environ | folders | slot) for slot in slots]
-    return [f"An agent ended with status {status}." for agent in agents if (status := agent.wait())]
+    command = [sys.executable, "-m", "depth360.experiments.sweep.agent", record["wandb_sweep"]]
+    variables = {"DEPTH360_RUNS": str(out), "WANDB_DIR": str(out), PARENT: str(os.getpid())}
+    agents = [subprocess.Popen(command, env=os.environ | variables | slot) for slot in slots]
+    try:
+        statuses = [agent.wait() for agent in agents]
+    except KeyboardInterrupt:  # the agents pass it on, and wait while their trials save
+        for agent in agents:
+            agent.wait()
+        raise
+    return [f"An agent ended with status {status}." for status in statuses if status]

@@ -76,6 +76,7 @@ class ContextFusion(DepthNetwork):
             raise InputError(
                 "Iterations pass depth on through the embedding. Set iterations to 1, or choose an embedding."
             )
+        self.deterministic_on_cuda = False
         self.layout = PatchLayout(patches, fov)
         self.patch_size, self.feather, self.iterations = patch_size, feather, iterations
         self.encoder = Encoder(encoder, pretrained, encoder_weights)

@@ -99,6 +99,7 @@ class ContourletNet(DepthNetwork):
         self.encoder = Encoder(encoder, pretrained, encoder_weights)
         if spherical_encoder:
             make_spherical(self.encoder)
+            self.deterministic_on_cuda = False
         if circular_encoder:
             make_circular(self.encoder)
         channels = self.encoder.channels
