@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from depth360.networks.panodpt import PanoDPT
     from depth360.spectral.contourlet import ContourletTransform
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ContextFusion",
     "ContourletNet",

@@ -113,7 +113,7 @@ class DepthModule(LightningModule):
         return self(batch["rgb"])
 
     def forward(self, rgb: Tensor) -> DepthOutput:
-        return self.network(rgb)
+        return self.network(rgb.to(self.dtype))
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)

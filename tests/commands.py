@@ -42,8 +42,63 @@ TINY = {
 }
 PRIOR = ["--config=configs/quickstart.yaml", "--config=configs/model/row_prior.yaml", *SMALL_ROOMS]
 
+# The files of the lab fixture. The network has dropout and BatchNorm, which make resuming harder.
+LAB = {
+    "mine.py": """
+from torch import nn
 
-def start(*arguments, launcher=(), cwd=None, **variables):
+from depth360.networks.base import DepthNetwork, DepthOutput
+from lightning_modules import DepthModule
+
+
+class Tiny(DepthNetwork):
+    def __init__(self, width: int = 4):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Conv2d(3, width, 1), nn.BatchNorm2d(width), nn.Dropout(), nn.Conv2d(width, 1, 1))
+
+    def forward(self, rgb):
+        return DepthOutput(2 + 0.1 * self.layers(rgb))
+
+
+class TinyModule(DepthModule):
+    def loss_terms(self, output, truth, mask):
+        return {"l1": (output.depth - truth).where(mask, 0).abs().mean()}
+""",
+    "prior.yaml": """
+extends: [configs/model/row_prior.yaml, configs/data/folder.yaml]
+data: {root: a, height: 16, num_workers: 0}
+trainer: {accelerator: cpu, enable_progress_bar: false}
+evaluation: {panoramas: 0, protocols: [], boundaries_every: 0}
+""",
+    "mine.yaml": """
+extends: prior.yaml
+model: {class_path: mine.TinyModule, init_args: {network: {class_path: mine.Tiny}, lr: 0.05}}
+""",
+    "study.yaml": "base: {extends: mine.yaml}\nrows: {one: {}}\n",
+    "sweep.yaml": """
+command: [fit, --config, mine.yaml, "${args}"]
+method: grid
+metric: {name: val/absrel, goal: minimize}
+parameters: {model.max_depth: {values: [9, 10]}}
+""",
+}
+TRUST = ["--trust=mine.Tiny", "--trust=mine.TinyModule"]
+PLAIN = ["--evaluation.panoramas=0", "--evaluation.boundaries_every=0", "--trainer.accelerator=cpu"]
+
+
+def edit_mine(old, new):
+    """Edit the lab's own classes, as seen by the next command in this process."""
+    text = Path("mine.py").read_text()
+    assert old in text
+    Path("mine.py").write_text(text.replace(old, new))
+    sys.modules.pop("mine", None)
+
+
+def absrel(folder):
+    return read_json(Path(folder) / "metrics.json")["scores"]["standard"]["absrel"]
+
+
+def start(*arguments, launcher=(), cwd=None, own_group=False, **variables):
     """Start the command line as a process of its own, on loopback."""
     environment = os.environ | {"PYTHONPATH": str(ROOT), "GLOO_SOCKET_IFNAME": LOOPBACK, "OMP_NUM_THREADS": "1"}
     command = [sys.executable, *launcher, ROOT / "cli.py", *arguments]
@@ -54,6 +109,8 @@ def start(*arguments, launcher=(), cwd=None, **variables):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
+        stdin=subprocess.DEVNULL,
+        process_group=0 if own_group else None,
     )
 
 

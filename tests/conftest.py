@@ -1,4 +1,6 @@
 import os
+import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +9,8 @@ import torch
 from hypothesis import settings
 
 import cli
-from tests.commands import TINY
+from tests import miniature
+from tests.commands import LAB, TINY
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -22,6 +25,8 @@ def shared_cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def seeded_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())  # the command line adds each test's folder
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # or a class edited within a second would not be read again
     torch.manual_seed(0)
     monkeypatch.chdir(tmp_path)
 
@@ -60,3 +65,32 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     assert cli.main(["fit", *TINY["contourlet"], "--run_dir", str(folder)]) == 0
     return folder
+
+
+@pytest.fixture
+def jobs_in_process(monkeypatch):
+    """Run the jobs of studies and sweeps in this process, which spares each of them the imports."""
+
+    def run_logged(command, log, variables, should_stop=None):
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with log.open("a") as file, redirect_stdout(file), redirect_stderr(file):
+            return cli.main(list(command[2:]))
+
+    def run_in_slots(slots, tasks, work):
+        for task in tasks:
+            work(task, slots[0])
+
+    for module in ("study.command", "sweep.local"):
+        monkeypatch.setattr(f"depth360.experiments.{module}.run_logged", run_logged)
+        monkeypatch.setattr(f"depth360.experiments.{module}.run_in_slots", run_in_slots)
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """A user's folder: a network of their own, and two datasets with the same pictures, b twice as deep as a."""
+    for root, gain in (("a", 1), ("b", 2)):
+        miniature.noise_folder(tmp_path / root, gain)
+    for name, text in LAB.items():
+        Path(name).write_text(text)
+    yield
+    sys.modules.pop("mine", None)

@@ -78,3 +78,15 @@ def three_d60(root, stem):
 def pano3d(root, name, part="M3D_high"):
     stem = f"{part}/{name}_spherical_1"
     return pair(root, name, f"{stem}_emission_center_0.png", f"{stem}_depth_center_0.exr", hole=1e10, channels="BGR")
+
+
+def noise_folder(root, gain=1.0):
+    """Three pairs in each split, of random colour and of depths from 2 to 3 m times ``gain``."""
+    for number, split in enumerate(("train", "val", "test")):
+        for index in range(3):
+            rng = np.random.default_rng([number, index])
+            write(f"{root}/{split}/rgb/{split}{index}.png", rng.integers(0, 255, (HEIGHT, 2 * HEIGHT, 3), "uint8"))
+            write(
+                f"{root}/{split}/depth/{split}{index}.npy", gain * rng.uniform(2, 3, (HEIGHT, 2 * HEIGHT)).astype("f4")
+            )
+    return root

@@ -60,7 +60,7 @@ def test_a_resumed_run_on_two_processes_equals_an_unbroken_one(network, fault):
 def test_a_non_finite_loss_on_one_process_stops_both():
     process = start("fit", *TINY["contextfusion"], *TWO, faults.OPTION, "--run_dir=run", FAULT="nan 1 1")
     printed = process.communicate(timeout=120)[0]
-    assert process.returncode in (2, -signal.SIGKILL)
+    assert process.returncode == 2
     spoilt = printed.partition("spoilt ")[2].partition("\n")[0]
     assert printed.count(f"(iteration1, iteration2) became NaN or infinite in epoch 1, on the samples {spoilt}.") == 1
     assert "Traceback" not in printed
@@ -84,3 +84,14 @@ def test_two_nodes_train_and_test_with_fewer_panoramas_than_processes(run):
     assert not list(Path("1").iterdir())
     run(*test, "--out=alone")
     assert_alike("0/out", "alone")
+
+
+def test_srun_inside_salloc_starts_one_run_without_ntasks_per_node():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(server.getsockname()[1])}
+    step = {"JOB_ID": "7", "JOB_NAME": "interactive", "NTASKS": "2", "STEP_NUM_TASKS": "2", "STEP_NUM_NODES": "1"}
+    fit = ["fit", *PRIOR, "--trainer.accelerator=cpu", "--evaluation.panoramas=0", "--run_dir=run"]
+    tasks = [step | {"NODEID": "0", "PROCID": str(rank), "LOCALID": str(rank)} for rank in range(2)]
+    processes = [start(*fit, **address, **{f"SLURM_{name}": value for name, value in task.items()}) for task in tasks]
+    assert "".join(map(finish, processes)).count("Finished") == 1
+    assert read_json("run/run.json")["processes"] == 2

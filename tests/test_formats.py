@@ -51,7 +51,7 @@ def test_runs_continue(run, runs):
 
 def test_the_study_is_complete_and_compares(run, runs):
     stamps = [(folder / "checkpoints/last.ckpt").stat().st_mtime_ns for folder in runs]
-    run("study", "study.yaml", "--out=study")
+    assert "started" not in run("study", "study.yaml", "--out=study")
     assert [(folder / "checkpoints/last.ckpt").stat().st_mtime_ns for folder in runs] == stamps
     run("compare", "study", "--out=report")
     shown = {row["row"]: float(row["absrel"]) for row in read_csv("report/table.csv")}
@@ -71,3 +71,18 @@ def test_every_setting_that_a_stored_run_lacks_is_declared_and_compared(run, run
         assert repr(sorted(item for item in today.items() if affects_results(item[0]))) == repr(
             sorted(item for item in stored.items() if affects_results(item[0]))
         )  # runs are grouped by this text
+
+
+@pytest.mark.usefixtures("jobs_in_process")
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
+def test_sweeps_continue_on_their_own_data_and_settings(run, archive):
+    shutil.unpack_archive(archive.parent / "sweeps" / archive.name, filter="data")
+    sweep, first = ["sweep", "sweep.yaml", "--out=sweep"], Path("sweep/trial000/metrics.csv").read_bytes()
+    assert "data.max_depth: 10.0 -> 20.0" in run(*sweep, "--data.max_depth=20", "--model.max_depth=20", status=2)
+    shutil.copytree("data", "other")
+    shutil.copy("other/val/depth/val0.npy", "other/val/depth/val1.npy")
+    assert "datasets.val.fingerprint" in run(*sweep, "--data.root=other", status=2)
+    assert "2 of 2 trials finished" in run(*sweep)
+    assert Path("sweep/trial000/metrics.csv").read_bytes() == first
+    run("compare", "sweep", "--out=report", "--no_pictures")
+    assert [row["table"] for row in read_csv("report/table.csv")] == ["1", "1"]

@@ -2,8 +2,10 @@
 
 import copy
 import os
+import re
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -43,8 +45,9 @@ def test_synchronising_batchnorm_keeps_the_function_and_the_weights_names():
     assert_close(converted.encoder(rgb, {})[4], network.encoder(rgb, {})[4], atol=0, rtol=0)
 
 
-def test_slurm_gives_the_counts_only_inside_an_srun_step(monkeypatch):
-    for name, value in {"JOB_NAME": "train", "NTASKS": "8", "NTASKS_PER_NODE": "4"}.items():
+@pytest.mark.parametrize("job", ["train", "interactive", "bash"])
+def test_slurm_gives_the_counts_only_inside_an_srun_step(monkeypatch, job):
+    for name, value in {"JOB_NAME": job, "NTASKS": "8"}.items():
         monkeypatch.setenv(f"SLURM_{name}", value)
     changes = hardware.fit_to_machine(SETTINGS | {"accelerator": "cpu"}, [])
     assert "devices" not in changes
@@ -57,6 +60,34 @@ def test_slurm_gives_the_counts_only_inside_an_srun_step(monkeypatch):
     assert not changes["plugins"][0].auto_requeue
     with pytest.raises(InputError, match="started 2 × 4 processes"):
         hardware.check_launch(1, 2)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.cuda, "is_available", lambda: True)
+        patch.setattr(torch.cuda, "device_count", lambda: 1)
+        with pytest.raises(InputError, match="--gpus-per-node=4 in place of --gpus-per-task"):
+            hardware.fit_to_machine(SETTINGS, [])
+    monkeypatch.setenv("SLURM_STEP_TASKS_PER_NODE", "5,3")
+    with pytest.raises(InputError, match="Give it --ntasks-per-node"):
+        hardware.check_launch(2, 4)
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)  # a shell opened with srun --pty
+    assert "devices" not in hardware.fit_to_machine(SETTINGS | {"accelerator": "cpu"}, [])
+
+
+@pytest.mark.parametrize(("affinity", "each", "workers"), [(10, "10", 8), (40, "6", 4), (4, "10", 2), (40, None, 8)])
+def test_an_srun_task_has_workers_for_its_own_cores(monkeypatch, affinity, each, workers):
+    monkeypatch.setattr(os, "process_cpu_count", lambda: affinity)
+    monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "4")
+    if each:
+        monkeypatch.setenv("SLURM_CPUS_PER_TASK", each)
+    assert RoomsDataModule().workers(4) == workers
+
+
+def test_fit_names_its_device_and_a_gpu_that_it_cannot_use(run, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_rng_state_all", list)
+    printed = run("fit", *PRIOR, "--evaluation.panoramas=0", "--data.num_workers=1")
+    assert re.search(r"Device: CPU .*The GPU is NOT used.*; loader workers: 1", printed)
 
 
 def test_sigusr1_requeues_one_task_of_an_array(monkeypatch):

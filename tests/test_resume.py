@@ -11,7 +11,7 @@ from torch.testing import assert_close
 from depth360.experiments import run as runs
 from tests import faults
 from tests import miniature as mini
-from tests.commands import PRIOR, TINY, finish, log_without_times, logged, read_csv, read_json, start, weights
+from tests.commands import PRIOR, TINY, log_without_times, logged, read_csv, read_json, start, weights
 
 FIT = ["fit", *TINY["contourlet"], "--run_dir=run"]
 
@@ -149,8 +149,9 @@ def test_sigterm_is_no_success_and_frees_the_folder_at_once(run):
     process = start(*fit, FAULT="SIGTERM 1 0")
     process.wait()
     assert read_json("run/run.json")["status"] == "running"
-    assert "Continuing" in run(*fit)  # while the dead job's loader workers linger
-    finish(process, -signal.SIGTERM)
+    assert "Continuing" in run(*fit)
+    process.communicate(timeout=10)  # a loader worker that lived on would keep the pipe open
+    assert process.returncode == -signal.SIGTERM
 
 
 def test_a_requeued_job_finds_its_folder(run, monkeypatch):

@@ -115,3 +115,27 @@ def test_truth_without_edges_is_left_out_of_the_boundary_scores(run):
     result = read_json("out/metrics.json")
     assert [result["scores"]["standard"][key] for key in ("dbe_acc", "dbe_comp", "prec_100", "rec_025")] == [0, 0, 1, 1]
     assert (result["panoramas"], result["left_out"]["standard"]["dbe_acc"]) == (3, 1)
+
+
+@pytest.mark.parametrize("scale", [10, 0.001])
+def test_the_scale_applies_to_float_files(run, scale):
+    for name in ("test0", "test1", "test2"):
+        mini.write(f"pred/{name}.npy", mini.content(name)[1] / scale)
+    assert "note" not in run(*SCORE, f"--pred_scale={scale}", "--out=out")
+    assert read_json("out/metrics.json")["scores"]["standard"]["absrel"] == approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("behind", "note"),
+    [
+        (0, "zero at 49.9% of the scored pixels, which count as 1 mm. Is a part of the sphere missing?"),
+        (-1, "negative at 49.9% of the scored pixels, which count as 1 mm. Depth must be along the ray, not a z"),
+    ],
+)
+def test_predictions_that_are_no_depth_are_counted_beside_the_score(run, behind, note):
+    for name in ("test0", "test1", "test2"):
+        mini.write(f"pred/{name}.npy", mini.content(name)[1] * np.where(np.arange(32) < 16, behind, 1))
+    assert note in run(*SCORE, "--out=out")
+    [kept] = read_json("out/metrics.json")["notes"]
+    assert note in kept
+    assert note in run("compare", "out")

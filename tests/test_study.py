@@ -90,6 +90,7 @@ def test_a_slurm_array_has_a_task_for_each_job_and_names_stay_text(run, tmp_path
     assert shlex.split(Path("sbatch.txt").read_text())[2:4] == ["--partition=gpu", "--time=10"]
     script = Path("out/slurm.sh").read_text()
     assert all(f"#SBATCH --{x}\n" in script for x in ("array=0-3", "ntasks-per-node=2", "gpus-per-node=2", "requeue"))
+    assert "#SBATCH --cpus-per-task=8\n" in script
     subprocess.run(["sh", "out/slurm.sh"], env=os.environ | {"SLURM_ARRAY_TASK_ID": "3"}, check=True)
     [log] = Path("out").glob("*/*/job.log")
     fit, test = log.read_text().splitlines()

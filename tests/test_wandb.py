@@ -62,6 +62,6 @@ def test_an_outage_stops_no_training(server, tmp_path, from_the_start):
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.05)
     server.down = True
-    assert ("Logging offline" in finish(process)) == from_the_start
+    assert ("Logging offline; upload with: wandb sync run/wandb" in finish(process)) == from_the_start
     assert read_json("run/run.json")["status"] == "finished"
     assert len(logged("run", "val/rmse")) == 3

@@ -1,4 +1,4 @@
-"""Store a study, as this release writes it, for later releases to open: python -m tests.formats.make
+"""Store a study and a sweep, as this release writes it, for later releases to open: python -m tests.formats.make
 
 Run it once for each new format version. The archives of released versions never change.
 """
@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from depth360.data.rooms import Rooms
+from depth360.experiments.run import RunFolder
 from depth360.experiments.storage import FORMAT_VERSION, write_yaml
 from tests.commands import finish, start
 from tests.miniature import write
@@ -30,6 +31,12 @@ BASE = {
     "trainer": {"max_epochs": 1, "accelerator": "cpu"},
     "evaluation": {"panoramas": 1, "figures_every": 0},
 }
+SWEEP = {
+    "command": ["fit", "--config=base.yaml", "${args}"],
+    "method": "grid",
+    "metric": {"name": "val/absrel"},
+    "parameters": {"model.max_depth": {"values": [3, 10]}},
+}
 
 
 def repetitive(value):
@@ -43,32 +50,52 @@ def repetitive(value):
         return {key: repetitive(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(repetitive, value))
-    if isinstance(value, torch.Tensor) and value.numel() > 101:
+    if isinstance(value, torch.Tensor) and value.is_floating_point() and value.numel() > 101:
         return value.flatten()[torch.arange(value.numel()) % 101].view(value.shape)
     return value
 
 
-def main():
-    archive = Path(__file__).with_name(str(FORMAT_VERSION)).absolute()
+def write_data():
+    for split in ("train", "val", "test"):
+        for index in range(2):
+            rgb, depth, _ = Rooms(split, 2).read(index, 32)
+            write(f"data/{split}/rgb/{split}{index}.png", rgb)
+            write(f"data/{split}/depth/{split}{index}.npy", depth.astype(np.float16))
+
+
+def make_study():
+    write_yaml(Path("study.yaml"), {"base": BASE, "seeds": [0], "rows": ROWS})
+    finish(start("study", "study.yaml", "--out=study"))
+    for path in Path("study").rglob("*.ckpt"):
+        torch.save(repetitive(torch.load(path, weights_only=True)), path)
+    for file in Path("study").rglob("run.json"):
+        run = RunFolder(file.parent)
+        run.finish(run.record()["best"])  # records the changed files
+        shutil.rmtree(run.evaluations)
+    finish(start("study", "study.yaml", "--out=study"))  # tests the changed weights
+
+
+def make_sweep():
+    """The first of two trials."""
+    write_yaml(Path("base.yaml"), BASE | {"extends": ["configs/model/row_prior.yaml", BASE["extends"]]})
+    write_yaml(Path("sweep.yaml"), SWEEP)
+    finish(start("sweep", "sweep.yaml", "--out=sweep", "--count=1"))
+    for path in Path("sweep").rglob("*.ckpt"):
+        torch.save(repetitive(torch.load(path, weights_only=True)), path)
+
+
+def store(make, archive):
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        for split in ("train", "val", "test"):
-            for index in range(2):
-                rgb, depth, _ = Rooms(split, 2).read(index, 32)
-                write(f"data/{split}/rgb/{split}{index}.png", rgb)
-                write(f"data/{split}/depth/{split}{index}.npy", depth.astype(np.float16))
-        write_yaml(Path("study.yaml"), {"base": BASE, "seeds": [0], "rows": ROWS})
-        finish(start("study", "study.yaml", "--out=study"))
-        for path in Path("study").rglob("*.ckpt"):
-            torch.save(repetitive(torch.load(path, weights_only=True)), path)
-        for folder in list(Path("study").rglob("eval")):
-            shutil.rmtree(folder)
-        finish(start("study", "study.yaml", "--out=study"))  # tests the changed weights
-        for path in [*Path("study").rglob("job.log"), *Path("study").rglob("*.png")]:
+        write_data()
+        make()
+        for path in [*Path().rglob("job.log"), *(path for path in Path().rglob("*.png") if path.parts[0] != "data")]:
             path.unlink()
-        for path in Path("study").rglob("*.yaml"):
+        for path in Path().rglob("*.yaml"):
             path.write_text(path.read_text().replace(f"{Path.cwd()}/", ""))
         shutil.make_archive(str(archive), "xztar", owner="root", group="root")
 
 
 if __name__ == "__main__":
-    main()
+    here = Path(__file__).parent.absolute()
+    store(make_study, here / str(FORMAT_VERSION))
+    store(make_sweep, here / "sweeps" / str(FORMAT_VERSION))
