@@ -14,6 +14,7 @@ from callbacks.figures import Figures
 from callbacks.mirror import mirror_result
 from callbacks.progress import Progress
 from callbacks.save_requests import on_ctrl_c
+from callbacks.steady_memory import SteadyMemory
 from depth360.data.source import Split
 from depth360.errors import Interrupted
 from depth360.experiments.basis import Basis
@@ -49,7 +50,9 @@ class Scoring(Command):
         # W&B gets the finished result. As a logger here, it would add a point to the curves of training.
         mirrors = [logger for logger in self.configured_loggers() if isinstance(logger, WandbLogger)]
         loggers = [logger for logger in self.configured_loggers() if logger not in mirrors]
-        trainer = self.make_trainer(parent, [boundary, figures], Progress(), loggers, enable_checkpointing=False)
+        trainer = self.make_trainer(
+            parent, [boundary, figures, SteadyMemory()], Progress(), loggers, enable_checkpointing=False
+        )
         limited_batches(trainer, data, self.split)
 
         with ExitStack() as job:
