@@ -5,7 +5,7 @@ import sys
 
 import torch
 
-from depth360.experiments.cost import device_name
+from depth360.runs.cost import device_name
 
 NAMES = ("networks", "parts", "boundary", "loader", "overhead", "commands", "photos", "compare")
 

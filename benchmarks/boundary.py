@@ -7,7 +7,7 @@ import torch
 from benchmarks.timing import alternate
 from depth360 import boundary_score
 from depth360.data.rooms import Rooms
-from tests.oracle_metrics import boundary_score as plain_boundary_score
+from tests.support.oracle_metrics import boundary_score as plain_boundary_score
 
 
 def main() -> None:

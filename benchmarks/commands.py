@@ -21,7 +21,7 @@ def write_dataset(root: Path) -> None:
     import numpy as np
 
     from depth360.data.rooms import Rooms
-    from tests.miniature import write
+    from tests.support.miniature import write
 
     rgb, depth, _ = Rooms("train", 1).read(0, 1024)
     for turn, (split, index) in enumerate((split, k) for split, count in _COUNTS.items() for k in range(count)):
@@ -33,7 +33,8 @@ def main() -> None:
     for arguments in (["--help"], ["compare", "--help"], ["predict", "--help"], ["fit", "--help"]):
         print(f"{' '.join(arguments)}: {call(*arguments).seconds:.2f} s")
     with tempfile.TemporaryDirectory() as scratch:
-        root, run = Path(scratch, "data"), Path(scratch, "run")
+        root = Path(scratch, "data")
+        run = Path(scratch, "run")
         os.environ["DEPTH360_CACHE"] = f"{run}/cache"
         in_fresh_process(write_dataset, root)
         for name, height, network in _CASES:

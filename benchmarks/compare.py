@@ -16,13 +16,15 @@ from benchmarks.timing import call
 def main() -> None:
     panoramas = int(sys.argv[1]) if sys.argv[1:] else 373
     with tempfile.TemporaryDirectory() as scratch:
-        source, runs = Path(scratch, "source"), Path(scratch, "runs")
+        source = Path(scratch, "source")
+        runs = Path(scratch, "runs")
         data = ["--data.height=16", "--data.train_size=8", "--data.val_size=2", f"--data.test_size={panoramas}"]
         configs = ["--config=configs/model/row_prior.yaml", "--config=configs/data/rooms.yaml"]
         call("fit", *configs, *data, "--trainer.max_epochs=40", "--evaluation.panoramas=0", f"--run_dir={source}")
         call("test", f"--ckpt_path={source}/checkpoints/best.ckpt", "--evaluation.panoramas=0")
         shutil.rmtree(source / "checkpoints")
-        config, record = (source / "config.yaml").read_text(), json.loads((source / "run.json").read_text())
+        config = (source / "config.yaml").read_text()
+        record = json.loads((source / "run.json").read_text())
         for row in range(40):
             for seed in range(5):
                 run = shutil.copytree(source, runs / f"row{row}" / f"seed{seed}")

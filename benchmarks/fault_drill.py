@@ -21,9 +21,9 @@ from pathlib import Path
 
 import torch
 
-from depth360.experiments.checkpoint import read_checkpoint
-from depth360.experiments.history import read_history
-from depth360.experiments.run import RunFolder
+from depth360.runs.checkpoint import read_checkpoint
+from depth360.runs.folder import RunFolder
+from depth360.runs.history import read_history
 
 FIT = [
     *(sys.executable, str(Path(__file__).parents[1] / "cli.py"), "fit", "--config=configs/quickstart.yaml"),
@@ -38,7 +38,8 @@ class Job:
     """One fit command, in a process group of its own."""
 
     def __init__(self, run: RunFolder) -> None:
-        self.run, self.started = run, time.time()
+        self.run = run
+        self.started = time.time()
         self.process = subprocess.Popen(
             [*FIT, f"--run_dir={run.path}"],
             env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
@@ -124,7 +125,8 @@ def strike_once(run: RunFolder, moment: str, victim: str, signum: int, rng: rand
 
 def fill_disk(run: RunFolder, spare: int) -> None:
     """Leave ``spare`` bytes once the run has saved an epoch."""
-    job, ballast = Job(run), run.path.parent / "ballast"
+    job = Job(run)
+    ballast = run.path.parent / "ballast"
     assert job.wait_for(lambda: job.wrote(run.last))
     with suppress(OSError), ballast.open("wb") as file:
         os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(run.path).free - spare)
@@ -138,7 +140,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--kills", type=int, default=30)
     parser.add_argument("--small_disk", type=Path)
-    options, rng, counts = parser.parse_args(), random.Random(0), Counter[str]()
+    options = parser.parse_args()
+    rng = random.Random(0)
+    counts = Counter[str]()
     victims = ("rank 0", "rank 1", "all")
     moments = ("saving", "training", "starting", "training")
     faults = [(moments[k % 4], victims[k % 3], signal.SIGKILL) for k in range(options.kills)]

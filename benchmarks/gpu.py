@@ -20,14 +20,14 @@ from typing import Any
 import torch
 from lightning import Callback, Trainer
 
-import cli
 from benchmarks.networks import NETWORKS, build, training_step
 from benchmarks.timing import ROOT, alternate
 from depth360 import optimize
-from depth360.experiments.cost import device_name
-from depth360.experiments.terminal import print_table
+from depth360.__main__ import main as command_line
 from depth360.networks.recompute import recompute_in_backward
-from tests import oracle
+from depth360.runs.cost import device_name
+from depth360.terminal import print_table
+from tests.support import oracle
 
 _BATCH = {"contourlet": 4, "ContextFusion": 8, "PanoDPT": 16}  # the recipes'
 _RESULT = "RESULT "
@@ -45,7 +45,8 @@ def per_call(job: Callable[[], object], options: argparse.Namespace) -> float:
 
 
 def train(name: str, form: str, options: argparse.Namespace) -> str:
-    (net, loss), batch = build(name, options.height), _BATCH[name]
+    (net, loss) = build(name, options.height)
+    batch = _BATCH[name]
     net.to(options.device)
     rgb = torch.rand(batch, options.height, 2 * options.height, 3, device=options.device).permute(0, 3, 1, 2)
     truth = 1 + rgb[:, :1]
@@ -98,17 +99,19 @@ class Busy(Callback):
 
 
 def fit(name: str, _form: str, options: argparse.Namespace) -> str:
-    run, device = Path(options.scratch, name), f"--trainer.accelerator={options.device}"
+    run = Path(options.scratch, name)
+    device = f"--trainer.accelerator={options.device}"
     settings = [f"--config=configs/model/{name.lower()}.yaml", "--config=configs/data/rooms.yaml", device]
     settings += [f"--model.network.patch_size={options.height // 2}"] * (name == "ContextFusion")
     data = {"height": options.height, "batch_size": _BATCH[name], "train_size": 16 * options.steps, "test_size": 16}
     settings += [*(f"--data.{key}={value}" for key, value in data.items()), "--data.val_size=1"]
     settings += ["--trainer.max_epochs=2", "--trainer.check_val_every_n_epoch=2", "--model.network.pretrained=false"]
-    quiet, scores = "--evaluation.panoramas=0", []
-    assert not cli.main(["fit", *settings, quiet, "--trainer.callbacks+=benchmarks.gpu.Busy", f"--run_dir={run}"])
+    quiet = "--evaluation.panoramas=0"
+    scores = []
+    assert not command_line(["fit", *settings, quiet, "--trainer.callbacks+=benchmarks.gpu.Busy", f"--run_dir={run}"])
     for precision in ("32-true", "bf16-mixed"):
         test = [f"--ckpt_path={run}/checkpoints/best.ckpt", f"--trainer.precision={precision}", f"--out={run}/eval/it"]
-        assert not cli.main(["test", *test, device, quiet])
+        assert not command_line(["test", *test, device, quiet])
         scores.append(json.loads((run / "eval/it/metrics.json").read_text())["scores"]["standard"]["absrel"])
     busy = (run / "busy").read_text() if (run / "busy").exists() else "not measured"
     return f"GPU busy {busy}; AbsRel in bfloat16 {scores[1] - scores[0]:+.1e} from float32"
@@ -154,9 +157,10 @@ def main() -> None:
         torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = True, False  # as in fit
         print(f"\n{_RESULT}{STEPS[options.step](options)}")
         return
-    deadline, rows = time.monotonic() + options.seconds, []
+    deadline = time.monotonic() + options.seconds
+    rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        commands = {"tests": ["pytest", "-q", "tests/test_gpu.py"]}
+        commands = {"tests": ["pytest", "-q", "tests/engine/test_gpu.py"]}
         commands |= {
             name: ["benchmarks.gpu", *sys.argv[1:], f"--step={name}", f"--scratch={scratch}"] for name in STEPS
         }

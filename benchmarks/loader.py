@@ -1,20 +1,17 @@
 """The loader's rate against plain PNG decoding, and how start-up time and memory grow with the dataset."""
 
-import multiprocessing
 import os
-import resource
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 
-from benchmarks.timing import alternate
-from datamodules import Stanford2D3DDataModule
+from benchmarks.timing import alternate, in_fresh_process, memory_mb
 from depth360.data.rooms import Rooms
+from depth360.datamodules import Stanford2D3DDataModule
 
 SAMPLES = 64
 LARGE_HEIGHT = 64  # 20,000 panoramas then take 1.1 GB
@@ -54,7 +51,8 @@ def rate(root: Path) -> None:
             "load": lambda: sum(1 for _ in data.train_dataloader()),
         }
     )
-    decoded, loaded = 1 / seconds["decode"], count / seconds["load"]
+    decoded = 1 / seconds["decode"]
+    loaded = count / seconds["load"]
     print(
         f"One core: PNG decoding {decoded:.1f}/s; augmented 512×1024 samples {loaded:.0f}/s ({loaded / decoded:.0f}×)"
     )
@@ -62,22 +60,22 @@ def rate(root: Path) -> None:
 
 def start_and_read(root: Path) -> tuple[float, float]:
     """Seconds to the first batch, and the growth of peak memory in MB over a whole epoch."""
-    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    before = memory_mb()
+    start = time.perf_counter()
     data = Stanford2D3DDataModule(root=root, height=LARGE_HEIGHT, num_workers=0)
-    data.setup("fit")
+    data.load("train", "val")
     data.describe("train")
     batches = iter(data.train_dataloader())
     next(batches)
     seconds = time.perf_counter() - start
     sum(1 for _ in batches)
-    return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+    return seconds, memory_mb() - before
 
 
 def growth(root: Path, count: int) -> None:
     write_dataset(root, count, LARGE_HEIGHT)
     for label in ("first", "second"):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as fresh:
-            seconds, memory = fresh.submit(start_and_read, root).result()
+        seconds, memory = in_fresh_process(start_and_read, root)
         print(f"{count:6} panoramas, {label:6} start: first batch after {seconds:5.2f} s, peak memory +{memory:.0f} MB")
 
 

@@ -10,10 +10,10 @@ from torch import nn
 from benchmarks.arithmetic import matmul_rate
 from benchmarks.timing import alternate, in_fresh_process, memory_mb
 from depth360 import ContextFusion, ContourletNet, PanoDPT, keep_freed_memory, optimize
-from depth360.experiments.cost import gflop
-from depth360.losses.contextfusion import ContextFusionLoss
-from depth360.losses.contourlet import ContourletLoss
-from depth360.losses.panodpt import PanoDPTLoss
+from depth360.networks.contextfusion.loss import ContextFusionLoss
+from depth360.networks.contourlet.loss import ContourletLoss
+from depth360.networks.panodpt.loss import PanoDPTLoss
+from depth360.runs.cost import gflop
 
 NETWORKS = ("contourlet", "ContextFusion", "PanoDPT")
 Job = Callable[[], object]
@@ -46,7 +46,8 @@ def job(name: str, training: bool, optimised: bool = True) -> Job:
         if training:
             return training_step(net, lambda: net(rgb).mean(), fused=False)
     else:
-        (net, loss), truth = build(name, rgb.shape[2]), 1 + rgb[:, :1]
+        (net, loss) = build(name, rgb.shape[2])
+        truth = 1 + rgb[:, :1]
         if training:
             return training_step(net, lambda: sum(loss(net(rgb), truth, truth > 0).values()))
         net = optimize(net) if optimised else net

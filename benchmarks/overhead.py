@@ -20,7 +20,9 @@ class Twin(Callback):
     """Does the bare work inside the real command, in turn with the command's own."""
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
-        network, self.ratios, self.resumed = copy.deepcopy(pl_module.network), list[float](), 0.0
+        network = copy.deepcopy(pl_module.network)
+        self.ratios = list[float]()
+        self.resumed = 0.0
 
         def loss() -> Any:
             return sum(pl_module.loss(network(self.batch["rgb"]), self.batch["depth"], self.batch["mask"]).values())
@@ -28,7 +30,8 @@ class Twin(Callback):
         self.bare_step = training_step(network, loss)
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
-        self.batch, start = batch, time.perf_counter()
+        self.batch = batch
+        start = time.perf_counter()
         self.bare_step()
         self.ratios.append((start - self.resumed) / (time.perf_counter() - start))
         self.resumed = time.perf_counter()
@@ -38,14 +41,16 @@ class Twin(Callback):
 
     def on_test_start(self, trainer: Any, pl_module: Any) -> None:
         self._bare_pass(trainer, pl_module, 1)
-        self.before, self.start = self._bare_pass(trainer, pl_module, trainer.num_test_batches[0]), time.perf_counter()
+        self.before = self._bare_pass(trainer, pl_module, trainer.num_test_batches[0])
+        self.start = time.perf_counter()
 
     def on_test_epoch_end(self, trainer: Any, pl_module: Any) -> None:
         own = time.perf_counter() - self.start
         print(f"\nratio {2 * own / (self.before + self._bare_pass(trainer, pl_module, trainer.num_test_batches[0]))}")
 
     def _bare_pass(self, trainer: Any, module: Any, batches: int) -> float:
-        data, start = trainer.datamodule, time.perf_counter()
+        data = trainer.datamodule
+        start = time.perf_counter()
         rgb = torch.rand(data.batch_size, data.height, 2 * data.height, 3).permute(0, 3, 1, 2)
         for _ in range(batches):
             module.network(rgb)
@@ -61,7 +66,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["DEPTH360_CACHE"] = f"{scratch}/cache"
         for name, height, options in _CASES:
-            batch, run = 512 // height, f"{scratch}/{name}{height}"
+            batch = 512 // height
+            run = f"{scratch}/{name}{height}"
             configs = f"--config=configs/model/{name}.yaml", "--config=configs/data/rooms.yaml"
             data = {
                 "height": height,

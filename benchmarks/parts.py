@@ -8,16 +8,16 @@ import torch
 
 from benchmarks.timing import alternate, memory_mb
 from depth360 import ContourletTransform
-from depth360.experiments.cost import gflop
 from depth360.geometry.patch_layout import PatchLayout
 from depth360.geometry.tangent import cut_patches, merge_patches
-from depth360.losses.contextfusion import ContextFusionLoss
-from depth360.losses.contourlet import ContourletLoss
 from depth360.metrics.protocol import PROTOCOLS, STANDARD
 from depth360.metrics.scoring import image_metrics
 from depth360.networks.contextfusion import ContextFusionOutput
+from depth360.networks.contextfusion.loss import ContextFusionLoss
 from depth360.networks.contourlet import ContourletOutput
-from tests import oracle
+from depth360.networks.contourlet.loss import ContourletLoss
+from depth360.runs.cost import gflop
+from tests.support import oracle
 
 
 def growth_mb(job: Callable[[], object]) -> float:
@@ -28,8 +28,13 @@ def growth_mb(job: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    rgb, transform, layout, rows = torch.rand(1, 3, 512, 1024), ContourletTransform(), PatchLayout(18, 80), [3, 6, 6, 3]
-    truth, mask, patches = 1 + rgb[:, :1], rgb[:, 1:2] > 0.1, torch.rand(1, 18, 1, 256, 256)
+    rgb = torch.rand(1, 3, 512, 1024)
+    transform = ContourletTransform()
+    layout = PatchLayout(18, 80)
+    rows = [3, 6, 6, 3]
+    truth = 1 + rgb[:, :1]
+    mask = rgb[:, 1:2] > 0.1
+    patches = torch.rand(1, 18, 1, 256, 256)
     coefficients = transform(truth)
     depth, *scales = (torch.rand(1, 1, 512 >> k, 1024 >> k, requires_grad=True) for k in (0, 0, 1, 2, 3, 4))
     contourlet = ContourletOutput(depth, scales, None, depth, [], [])

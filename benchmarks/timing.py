@@ -46,7 +46,8 @@ class Call(NamedTuple):
 def call(*arguments: object) -> Call:
     """Run a whole command. Its peak memory is at least the caller's, which must therefore stay small."""
     with tempfile.TemporaryFile("w+") as log:
-        start, command = time.perf_counter(), [sys.executable, str(ROOT / "cli.py"), *map(str, arguments)]
+        start = time.perf_counter()
+        command = [sys.executable, str(ROOT / "cli.py"), *map(str, arguments)]
         process = subprocess.Popen(command, stdout=log, stderr=log, cwd=ROOT)
         _, process.returncode, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start

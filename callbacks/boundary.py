@@ -9,8 +9,8 @@ import numpy as np
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from callbacks.schedule import is_due
-from callbacks.together import from_every_process
+from depth360.callbacks.schedule import is_due
+from depth360.callbacks.together import from_every_process
 from depth360.data.dataset import Batch
 from depth360.errors import InputError
 from depth360.machine import available_cpus
@@ -76,7 +76,8 @@ class BoundaryMetrics(Callback):
         self._score_held(0)
         shards = from_every_process(trainer, self._rows)
         self._threads.shutdown()
-        self._threads, self._rows = None, []
+        self._threads = None
+        self._rows = []
         self.table = ScoreTable.from_rows(BOUNDARY, np.concatenate(shards))
         split = "test" if trainer.testing else "val"
         pl_module.log_dict({f"{split}/{key}": mean for key, mean in self.table.means().items() if not math.isnan(mean)})

@@ -14,16 +14,14 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from torch import Tensor
 
-from callbacks.save_requests import Request, Requests
-from callbacks.schedule import training_ends
-from callbacks.together import stop_together
+from depth360.callbacks.save_requests import Request, Requests
+from depth360.callbacks.schedule import training_ends
+from depth360.callbacks.together import stop_together
 from depth360.errors import InputError, Interrupted
-from depth360.experiments.checkpoint import KEY, read_checkpoint
-from depth360.experiments.requeue import requeue
-from depth360.experiments.run import RunFolder
-from depth360.experiments.storage import FORMAT_VERSION, replacing
-
-MONITOR = "val/absrel"
+from depth360.runs.checkpoint import KEY, read_checkpoint
+from depth360.runs.folder import RunFolder
+from depth360.runs.requeue import requeue
+from depth360.storage import FORMAT_VERSION, replacing
 
 
 def best_so_far(run: RunFolder) -> dict[str, float]:
@@ -32,7 +30,7 @@ def best_so_far(run: RunFolder) -> dict[str, float]:
 
 
 class RunCheckpoints(Checkpoint):
-    """Keeps the weights with the lowest validation AbsRel, and the whole state after every epoch and on request.
+    """Keeps the weights with the best monitored score, and the whole state after every epoch and on request.
 
     Lightning's ModelCheckpoint forgets its best score when a run folder is moved, and then replaces a better
     checkpoint with a worse one.
@@ -63,12 +61,15 @@ class RunCheckpoints(Checkpoint):
         if self.requests.requeue and self._has_saved and trainer.is_global_zero:
             self._requeue()
 
-    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        weights, self._scored = self._scored, {}
-        score = math.inf if trainer.sanity_checking else trainer.callback_metrics[MONITOR].item()
-        if score < self.best.get(MONITOR, math.inf):
+    def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
+        weights = self._scored
+        self._scored = {}
+        monitor = pl_module.monitor
+        sign = pl_module.monitor_info.sign
+        score = math.nan if trainer.sanity_checking else trainer.callback_metrics[monitor].item()
+        if sign * score < sign * self.best.get(monitor, sign * math.inf):
             _check_finite(trainer, weights.values())
-            self.best = {MONITOR: score, "epoch": trainer.current_epoch, "step": trainer.global_step}
+            self.best = {monitor: score, "epoch": trainer.current_epoch, "step": trainer.global_step}
             trainer.strategy.checkpoint_io.record["best"] = self.best  # type: ignore[attr-defined]
             trainer.save_checkpoint(self.run.best, weights_only=True, storage_options={"state_dict": weights})
 

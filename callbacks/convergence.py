@@ -5,17 +5,19 @@ import io
 import math
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from lightning import Callback, LightningModule, Trainer
 
-from callbacks.mirror import mirror_image, wandb_loggers
-from depth360.experiments.history import History, first_reached, read_history
-from depth360.experiments.run import RunFolder
-from depth360.experiments.storage import write_text
-from depth360.experiments.wandb_run import forgiving, log_table
+from depth360.callbacks.loggers import log_picture, wandb_loggers
+from depth360.callbacks.run_record import RunLogger
 from depth360.figures.curves import save_curves
+from depth360.runs.folder import RunFolder
+from depth360.runs.history import History, first_reached, read_history
+from depth360.runs.wandb_run import forgiving, log_table
+from depth360.storage import write_text
 
 _SECONDS_BETWEEN_DRAWINGS = 60
 _SCORES = ("val/rmse", "val/d1", "val/absrel")
@@ -25,14 +27,21 @@ class Convergence(Callback):
     """Keeps figures/convergence.png and .csv up to date. They are made from metrics.csv, so a resume leaves no gap.
 
     Args:
-        run: The run folder.
-        targets: Validation scores whose first arrival is timed and recorded in run.json.
+        folder: Holds metrics.csv and figures/.
+        targets: Validation scores whose first arrival is timed, such as ``{"d1": 0.75}``.
         title: The figure's heading.
     """
 
-    def __init__(self, run: RunFolder, targets: Mapping[str, float], title: str) -> None:
-        self.run, self.targets, self.title = run, targets, title
+    def __init__(self, folder: str | Path, targets: Mapping[str, float] | None = None, title: str = "") -> None:
+        self.run = RunFolder(Path(folder))
+        self.targets = targets or {}
+        self.title = title
         self._drawn = time.monotonic()
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not any(isinstance(logger, RunLogger) for logger in trainer.loggers):  # under the user's own Trainer
+            trainer.loggers = [*trainer.loggers, logger := RunLogger(self.run)]
+            logger.start(trainer.current_epoch)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if time.monotonic() - self._drawn > _SECONDS_BETWEEN_DRAWINGS:
@@ -47,15 +56,17 @@ class Convergence(Callback):
         if not trainer.is_global_zero or not self.run.log_file.exists():
             return []
         history = read_history(self.run.log_file)
-        table, text = _by_epoch(history), io.StringIO()
+        table = _by_epoch(history)
+        text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(table)
         write_text(self.run.figures / "convergence.csv", text.getvalue())
         save_curves(self.run.figures / "convergence.png", history, self.targets, self.title)
-        mirror_image(trainer, "convergence", self.run.figures / "convergence.png")
+        log_picture(trainer, "convergence", self.run.figures / "convergence.png")
 
         reached = first_reached(history, self.targets)
         records = {m: {"target": self.targets[m], "reached": p and p._asdict()} for m, p in reached.items()}
-        self.run.update(targets=records)
+        if self.run.record():
+            self.run.update(targets=records)
         for logger in wandb_loggers(trainer):
             with forgiving():
                 logger.experiment.summary.update({f"seconds_to/{m}": p.wall_time for m, p in reached.items() if p})

@@ -7,16 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
-from torch.utils.data import default_collate
 
-from callbacks.mirror import mirror_image
-from callbacks.schedule import is_due
-from depth360.data.cache import CachedSplit
-from depth360.data.dataset import PanoramaDataset, expand_batch
-from depth360.experiments.labels import dataset_label
-from depth360.experiments.storage import replacing
+from depth360.callbacks.loggers import log_picture
+from depth360.callbacks.schedule import is_due
+from depth360.data.dataset import Panoramas
 from depth360.figures.sheet import Picture, depth_limit, save_sheet
 from depth360.metrics.protocol import FLOOR, STANDARD
+from depth360.runs.labels import dataset_label
+from depth360.storage import replacing
 
 
 class Figures(Callback):
@@ -31,8 +29,10 @@ class Figures(Callback):
         inside_every_n_epochs: The interval of the module's own pictures during training. 0 switches them off.
     """
 
-    def __init__(self, folder: Path, panoramas: int = 4, inside_every_n_epochs: int = 10) -> None:
-        self.folder, self.panoramas, self.inside_every_n_epochs = folder, panoramas, inside_every_n_epochs
+    def __init__(self, folder: str | Path, panoramas: int = 4, inside_every_n_epochs: int = 10) -> None:
+        self.folder = Path(folder)
+        self.panoramas = panoramas
+        self.inside_every_n_epochs = inside_every_n_epochs
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         """In training, draw before an averaging callback takes the scored weights away again."""
@@ -47,61 +47,74 @@ class Figures(Callback):
     on_test_end = on_validation_end
 
     def _draw_all(self, trainer: Any, module: Any) -> None:
-        split = "test" if trainer.testing else "val"
-        cached, self._caption = trainer.datamodule.splits[split], dataset_label(trainer.datamodule.describe(split))
-        fixed = np.unique(np.arange(self.panoramas) * len(cached) // self.panoramas).tolist()
-        truth = torch.tensor(np.array([cached[index][1] for index in fixed]))
+        dataset, caption = _scored_dataset(trainer)
+        fixed = np.unique(np.arange(self.panoramas) * len(dataset) // self.panoramas).tolist()
+        samples = [_sample(dataset, index) for index in fixed]
+        truth = torch.cat([sample["depth"] for sample in samples])
         farthest = depth_limit(truth.where(module.protocols[0].valid(truth), torch.nan))
         inside = is_due(trainer, self.inside_every_n_epochs)
+
+        def save(name: str, pictures: list[Picture]) -> None:
+            save_sheet(path := self.folder / f"{name}.png", pictures, farthest, caption)
+            log_picture(trainer, name.replace(f"_epoch{trainer.current_epoch:03d}", ""), path)
+
+        def draw(name: str, samples: Sequence[dict[str, Any]], inside: bool) -> list[Picture]:
+            """Write ``name``.png and, if ``inside``, ``name_1``.png onwards."""
+            panel = []
+            for number, sample in enumerate(samples, 1):
+                row, own = _pictures(trainer, module, sample, inside)
+                panel += row
+                if own:
+                    save(f"{name}_{number}", row + own)
+            save(name, panel)
+            return panel
+
         if trainer.state.fn == "fit":
-            self._draw(trainer, module, cached, fixed, f"val_epoch{trainer.current_epoch:03d}", farthest, inside)
+            draw(f"val_epoch{trainer.current_epoch:03d}", samples, inside)
             return
-        prediction = self._draw(trainer, module, cached, fixed, "panel", farthest, inside=False)
+        prediction = torch.cat([picture.image for picture in draw("panel", samples, inside=False)[2::4]])
+        rgb = (255 * torch.stack([sample["rgb"] for sample in samples])).round().byte().permute(0, 2, 3, 1)
         with replacing(self.folder / "predictions.npz") as file:
-            rgb, ids = np.array([cached[index][0] for index in fixed]), [cached.ids[index] for index in fixed]
-            np.savez(file, ids=ids, rgb=rgb, truth=truth.numpy(), prediction=prediction)
+            ids = [sample["id"] for sample in samples]
+            np.savez(file, ids=ids, rgb=rgb.numpy(), truth=truth.numpy(), prediction=prediction.cpu().numpy())
         table = module.scores[STANDARD.name]
         ranked = table.index[table.scored][np.argsort(-table.columns["absrel"][table.scored], kind="stable")]
-        if ranked.size:
-            self._draw(trainer, module, cached, ranked[: self.panoramas].tolist(), "worst", farthest, inside)
+        if worst := [index for index in ranked.tolist() if index < len(dataset)][: self.panoramas]:
+            draw("worst", [_sample(dataset, index) for index in worst], inside)
 
-    def _draw(
-        self,
-        trainer: Trainer,
-        module: Any,
-        cached: CachedSplit,
-        indices: Sequence[int],
-        name: str,
-        farthest: float,
-        inside: bool,
-    ) -> np.ndarray:
-        """Write ``name``.png and, if ``inside``, ``name_1``.png onwards. Returns the n×H×2H predictions."""
-        panel: list[Picture] = []
-        for number, index in enumerate(indices, 1):
-            sample = default_collate([PanoramaDataset(cached)[index]])
-            batch = expand_batch({key: value.to(module.device) for key, value in sample.items()})
-            truth = batch["depth"].where(module.protocols[0].valid(batch["depth"]), torch.nan)
-            batch["rgb"] = batch["rgb"].to(module.dtype)
-            with torch.no_grad():
-                with trainer.precision_plugin.forward_context():
-                    output = module.infer(batch)
-                    single = module(batch["rgb"]) if inside and module.averaging.views > 1 else output
-                own = module.pictures(batch["rgb"], truth, single) if inside else []
-            depth = output.depth.float().clamp(min=FLOOR)
-            row = [
-                Picture(cached.ids[index], batch["rgb"][0], "rgb"),
-                Picture("Truth", truth[0], "depth"),
-                Picture("Prediction", depth[0], "depth"),
-                Picture(
-                    f"Error (AbsRel {((depth - truth).abs() / truth).nanmean():.3f})", (depth - truth)[0].abs(), "error"
-                ),
-            ]
-            panel += row
-            if own:
-                self._save(trainer, f"{name}_{number}", row + own, farthest)
-        self._save(trainer, name, panel, farthest)
-        return torch.cat([picture.image for picture in panel[2::4]]).cpu().numpy()
 
-    def _save(self, trainer: Trainer, name: str, pictures: list[Picture], farthest: float) -> None:
-        save_sheet(path := self.folder / f"{name}.png", pictures, farthest, self._caption)
-        mirror_image(trainer, name.replace(f"_epoch{trainer.current_epoch:03d}", ""), path)
+def _scored_dataset(trainer: Any) -> tuple[Any, str]:
+    """The split that is being scored, and a caption if it is one of ours."""
+    split = "test" if trainer.testing else "val"
+    if cached := getattr(trainer.datamodule, "splits", {}).get(split):
+        return Panoramas(cached), dataset_label(trainer.datamodule.describe(split))
+    return (trainer.test_dataloaders if trainer.testing else trainer.val_dataloaders).dataset, ""
+
+
+def _sample(dataset: Any, index: int) -> dict[str, Any]:
+    """One item, with its depth 0 where it is masked."""
+    item = dataset[index]
+    depth = item["depth"].where(item["mask"], 0) if "mask" in item else item["depth"]
+    return {"rgb": item["rgb"], "depth": depth, "id": str(item.get("id", index)), "index": torch.tensor(index)}
+
+
+@torch.no_grad()
+def _pictures(
+    trainer: Trainer, module: Any, sample: dict[str, Any], inside: bool
+) -> tuple[list[Picture], list[Picture]]:
+    """A panorama's row of the panel and, if ``inside``, the network's own pictures of it."""
+    batch = {key: sample[key][None].to(module.device) for key in ("rgb", "depth", "index")}
+    rgb = batch["rgb"].to(module.dtype)
+    truth = batch["depth"].where(module.protocols[0].valid(batch["depth"]), torch.nan)
+    with trainer.precision_plugin.forward_context():
+        output = module.infer(batch)
+        single = module(rgb) if inside and module.averaging.views > 1 else output
+    depth = output.depth.float().clamp(min=FLOOR)
+    error = (depth - truth).abs()
+    row = [
+        Picture(sample["id"], rgb[0], "rgb"),
+        Picture("Truth", truth[0], "depth"),
+        Picture("Prediction", depth[0], "depth"),
+        Picture(f"Error (AbsRel {(error / truth).nanmean():.3f})", error[0], "error"),
+    ]
+    return row, module.pictures(rgb, truth, single) if inside else []

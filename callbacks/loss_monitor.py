@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from callbacks.together import from_every_process, stop_together
+from depth360.callbacks.together import from_every_process, stop_together
 from depth360.data.dataset import Batch
 from depth360.errors import InputError
 
@@ -33,10 +33,12 @@ class LossMonitor(Callback):
     ) -> None:
         self._names = list(outputs["terms"])
         terms = torch.stack([term.float() for term in outputs["terms"].values()])
-        padding = trainer.datamodule.batch_size - len(batch["index"])  # type: ignore[attr-defined]
-        fault = torch.cat([~terms.isfinite(), F.pad(batch["index"], (0, padding), value=-1)])
+        index = batch.get("index", terms.new_zeros(0, dtype=torch.long))
+        room = len(self._first_fault) - len(terms) if self._sums is not None and self._first_fault.ndim else len(index)
+        fault = torch.cat([~terms.isfinite(), F.pad(index, (0, room - len(index)), value=-1)])
         if self._sums is None:
-            self._sums, self._first_fault = terms, fault
+            self._sums = terms
+            self._first_fault = fault
         else:
             self._first_fault = fault.where(self._sums.isfinite().all(), self._first_fault)
             self._sums = self._sums + terms
@@ -61,28 +63,33 @@ class LossMonitor(Callback):
     def on_load_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         if stored := checkpoint.get(_KEY):
             self._sums = stored["sums"][trainer.global_rank].to(trainer.strategy.root_device, copy=True)
-            self._steps, self._names = stored["steps"], stored["names"]
+            self._steps = stored["steps"]
+            self._names = stored["names"]
             self._first_fault = self._sums.new_zeros((), dtype=torch.long)
 
     def _report(self, trainer: Trainer) -> None:
         if self._sums is None:
             return
         means = trainer.strategy.all_gather(self._sums / self._steps).view(-1, len(self._names)).mean(0)
-        self._sums, self._steps = None, 0
+        self._sums = None
+        self._steps = 0
         if not means.isfinite().all():
             stop_together(trainer, self._fault(trainer))
         values = {f"train/{name}": mean for name, mean in zip(self._names, means.tolist(), strict=True)}
         self.loss = sum(values.values())
         values |= {"train/loss": self.loss, "train/lr": trainer.optimizers[0].param_groups[0]["lr"]}
+        trainer.callback_metrics["train/loss"] = torch.tensor(self.loss)
         for logger in trainer.loggers:
             logger.log_metrics(values | {"epoch": trainer.current_epoch}, trainer.global_step)
 
     def _fault(self, trainer: Trainer) -> InputError:
         faults = trainer.strategy.all_gather(self._first_fault).view(trainer.world_size, -1)
-        flags, indices = faults[:, : len(self._names)].bool(), faults[:, len(self._names) :]
+        flags = faults[:, : len(self._names)].bool()
+        indices = faults[:, len(self._names) :]
         terms = [name for name, bad in zip(self._names, flags.any(0).tolist(), strict=True) if bad]
-        ids = trainer.datamodule.splits["train"].ids  # type: ignore[attr-defined]
-        samples = [ids[index] for index in indices[flags.any(1)].flatten().tolist() if index >= 0]
+        split = getattr(trainer.datamodule, "splits", {}).get("train")  # type: ignore[attr-defined]
+        places = [index for index in indices[flags.any(1)].flatten().tolist() if index >= 0]
+        samples = [split.ids[index] if split else str(index) for index in places] or ["of one batch"]
         return InputError(
             f"The loss ({', '.join(terms)}) became NaN or infinite in epoch {trainer.current_epoch}, on the samples "
             f"{', '.join(samples)}. Nothing was saved since. Try a lower model.lr, or trainer.gradient_clip_val."

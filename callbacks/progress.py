@@ -7,7 +7,7 @@ from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import TQDMProgressBar
 from lightning.pytorch.callbacks.progress.tqdm_progress import Tqdm
 
-from callbacks.loss_monitor import LossMonitor
+from depth360.callbacks.loss_monitor import LossMonitor
 
 
 class Progress(TQDMProgressBar):
@@ -30,7 +30,7 @@ class Progress(TQDMProgressBar):
         nested = self.trainer.state.fn == "fit" and not sys.stdout.isatty()
         return Tqdm(disable=True) if nested else super().init_validation_tqdm()
 
-    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
         super().on_validation_end(trainer, pl_module)
         if trainer.state.fn == "fit" and not trainer.sanity_checking:
             absrel, rmse, d1 = (trainer.callback_metrics[f"val/{key}"] for key in ("absrel", "rmse", "d1"))
@@ -38,4 +38,8 @@ class Progress(TQDMProgressBar):
             self.print(
                 f"Epoch {trainer.current_epoch}: validation{partial} AbsRel {absrel:.4f}, "
                 f"RMSE {rmse:.4f} m, δ1 {d1:.4f}"
+                + "".join(
+                    f", {one.info.heading} {trainer.callback_metrics[f'val/{one.name}']:.4f}"
+                    for one in pl_module.metrics
+                )
             )

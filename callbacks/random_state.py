@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
 
-from callbacks.together import from_every_process
+from depth360.callbacks.together import from_every_process
 
 _KEY = "random_states"
 

@@ -11,9 +11,9 @@ from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
 from depth360.errors import InputError
-from depth360.experiments.history import COLUMNS
-from depth360.experiments.run import RunFolder
-from depth360.experiments.storage import write_text
+from depth360.runs.folder import RunFolder
+from depth360.runs.history import COLUMNS
+from depth360.storage import write_text
 
 
 class RunLogger(Logger):
@@ -21,7 +21,9 @@ class RunLogger(Logger):
 
     def __init__(self, run: RunFolder) -> None:
         super().__init__()
-        self.run, self._origin, self._epoch = run, time.monotonic(), 0
+        self.run = run
+        self._origin = time.monotonic()
+        self._epoch = 0
         self._rows = 0
 
     @property
@@ -43,7 +45,8 @@ class RunLogger(Logger):
         kept = [line for number, line in enumerate(lines) if number < rows or int(line.partition(",")[0]) < epoch]
         write_text(self.run.log_file, "".join(f"{line}\n" for line in [",".join(COLUMNS), *kept]))
         self._origin = time.monotonic() - max(seconds, float(kept[-1].split(",")[2]) if kept else 0)
-        self._rows, self._epoch = len(kept), epoch
+        self._rows = len(kept)
+        self._epoch = epoch
 
     def position(self) -> dict[str, Any]:
         """The arguments with which :meth:`start` goes on from here."""

@@ -5,7 +5,8 @@ from lightning import Trainer
 
 def training_ends(trainer: Trainer) -> bool:
     """Whether the present epoch is the last: by the epochs, by the steps, or because a callback has said so."""
-    epochs, steps = trainer.current_epoch + 1, trainer.global_step
+    epochs = trainer.current_epoch + 1
+    steps = trainer.global_step
     may_stop = epochs >= (trainer.min_epochs or 0) and steps >= (trainer.min_steps or 0)
     return epochs == trainer.max_epochs or 0 <= trainer.max_steps <= steps or (trainer.should_stop and may_stop)
 

@@ -1,6 +1,6 @@
 # A small ContextFusion on generated rooms: a few minutes on two CPU cores.
 model:
-  class_path: lightning_modules.ContextFusionModule
+  class_path: depth360.lightning_modules.DepthModule
   init_args:
     network:
       class_path: depth360.ContextFusion
@@ -9,11 +9,11 @@ model:
         patch_size: 32
         transformer_blocks: 2
     loss:
-      class_path: depth360.losses.contextfusion.ContextFusionLoss
+      class_path: depth360.networks.contextfusion.ContextFusionLoss
     lr: 5.0e-4
     schedule: cosine
 data:
-  class_path: datamodules.RoomsDataModule
+  class_path: depth360.datamodules.RoomsDataModule
   init_args:
     height: 64
     batch_size: 4

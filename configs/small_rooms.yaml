@@ -4,7 +4,7 @@ model:
   lr: 5.0e-4
   schedule: cosine
 data:
-  class_path: datamodules.RoomsDataModule
+  class_path: depth360.datamodules.RoomsDataModule
   init_args:
     height: 128
     batch_size: 4

@@ -1,20 +1,25 @@
 """One DataModule per dataset."""
 
-from datamodules.base import PanoramaDataModule
-from datamodules.files import FileDataModule
-from datamodules.folder import FolderDataModule
-from datamodules.public import (
+if __name__ != "depth360.datamodules":  # a clone's top level is on the path
+    raise ImportError("'datamodules' is now 'depth360.datamodules'.")
+
+from depth360.datamodules.base import PanoramaDataModule
+from depth360.datamodules.files import FileDataModule
+from depth360.datamodules.folder import FolderDataModule
+from depth360.datamodules.layout import LayoutDataModule
+from depth360.datamodules.public import (
     Matterport3DDataModule,
     Pano3DDataModule,
     Stanford2D3DDataModule,
     Structured3DDataModule,
     ThreeD60DataModule,
 )
-from datamodules.rooms import RoomsDataModule
+from depth360.datamodules.rooms import RoomsDataModule
 
 __all__ = [
     "FileDataModule",
     "FolderDataModule",
+    "LayoutDataModule",
     "Matterport3DDataModule",
     "Pano3DDataModule",
     "PanoramaDataModule",

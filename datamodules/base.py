@@ -64,10 +64,15 @@ class PanoramaDataModule(LightningDataModule):
             raise InputError("data.batch_size must be 1 or more, and data.num_workers 0 or more.")
         if not 0 < max_depth <= MAX_DEPTH:
             raise InputError(f"data.max_depth is {max_depth}; give metres, above 0 and up to {MAX_DEPTH:g}.")
-        self.max_depth, self.allow_overlap = max_depth, allow_overlap
-        self.height, self.batch_size, self.num_workers = height, batch_size, num_workers
-        self.effective_batch_size, self.train_batch_size = effective_batch_size, batch_size
-        self.augmentation, self.cache_dir = augmentation, cache_dir
+        self.max_depth = max_depth
+        self.allow_overlap = allow_overlap
+        self.height = height
+        self.batch_size = batch_size
+        self.num_workers = num_workers
+        self.effective_batch_size = effective_batch_size
+        self.train_batch_size = batch_size
+        self.augmentation = augmentation
+        self.cache_dir = cache_dir
         self.name: str = type(self).__name__.removesuffix("DataModule").lower()  # what results call the dataset
         self.splits: dict[Split, CachedSplit] = {}
         self.resume_at = (0, 0)  # the epoch and batch at which a continued run goes on
@@ -80,7 +85,12 @@ class PanoramaDataModule(LightningDataModule):
         wanted = _SPLITS[stage]
         if stage == "fit" and self.trainer and not self.trainer.limit_val_batches:
             wanted = ("train",)
-        self.load(*wanted)
+        if any(split not in self.splits for split in wanted):
+            self.load(*wanted)
+            if stage == "fit":
+                self.check_overlap()
+        if stage == "fit" and (trainer := self.trainer):
+            trainer.accumulate_grad_batches = self.share_batch(trainer.world_size, trainer.accumulate_grad_batches)
 
     def load(self, *splits: Split) -> None:
         """Make the splits ready to serve."""

@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from datamodules.base import PanoramaDataModule
 from depth360.data.layouts.base import Layout
 from depth360.data.layouts.splits import Splits
 from depth360.data.source import Source, Split
+from depth360.datamodules.base import PanoramaDataModule
 from depth360.errors import InputError
 
 
@@ -33,7 +33,9 @@ class FileDataModule(PanoramaDataModule):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.root, self.skip_damaged, self.variable = root, skip_damaged, f"DEPTH360_{self.name.upper()}"
+        self.root = root
+        self.skip_damaged = skip_damaged
+        self.variable = f"DEPTH360_{self.name.upper()}"
         self.lists: dict[Split, Path | None] = {"train": train_list, "val": val_list, "test": test_list}
 
     def layout(self, root: Path) -> Layout:

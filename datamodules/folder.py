@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from datamodules.files import FileDataModule
 from depth360.data.layouts.base import Layout
 from depth360.data.layouts.folder import Folder
+from depth360.datamodules.files import FileDataModule
 from depth360.errors import InputError
 
 

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from datamodules.files import FileDataModule
 from depth360.data.layouts.base import Layout
 from depth360.data.layouts.matterport3d import Matterport3D
 from depth360.data.layouts.pano3d import Pano3D, Pano3DSubset
 from depth360.data.layouts.stanford2d3d import Stanford2D3D
 from depth360.data.layouts.structured3d import Furniture, Lighting, Structured3D
 from depth360.data.layouts.three_d60 import Subset3D60, ThreeD60
+from depth360.datamodules.files import FileDataModule
 
 
 class Stanford2D3DDataModule(FileDataModule):
@@ -53,7 +53,8 @@ class Structured3DDataModule(FileDataModule):
 
     def __init__(self, furniture: Furniture = "full", lighting: Lighting = "rawlight", **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.furniture, self.lighting = furniture, lighting
+        self.furniture = furniture
+        self.lighting = lighting
 
     def layout(self, root: Path) -> Layout:
         return Structured3D(root, self.furniture, self.lighting)
@@ -68,7 +69,9 @@ class ThreeD60DataModule(FileDataModule):
 
     def __init__(self, subset: Subset3D60 | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.subset, self.variable, self.name = subset, "DEPTH360_3D60", f"3d60_{subset}" if subset else "3d60"
+        self.subset = subset
+        self.variable = "DEPTH360_3D60"
+        self.name = f"3d60_{subset}" if subset else "3d60"
 
     def layout(self, root: Path) -> Layout:
         return ThreeD60(root, self.subset)
@@ -87,7 +90,8 @@ class Pano3DDataModule(FileDataModule):
         self, height: int = 512, subset: Pano3DSubset = "matterport3d", part: str | None = None, **kwargs: Any
     ) -> None:
         super().__init__(height=height, **kwargs)
-        self.subset, self.part = subset, part
+        self.subset = subset
+        self.part = part
         self.name += "" if subset == "matterport3d" else f"_{subset}"
 
     def layout(self, root: Path) -> Layout:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from datamodules.base import PanoramaDataModule
 from depth360.data.rooms import Rooms
 from depth360.data.rooms.realism import Feature
 from depth360.data.source import Source, Split
+from depth360.datamodules.base import PanoramaDataModule
 from depth360.errors import InputError
 
 _MAX_SIZE = 1_000_000
@@ -37,8 +37,10 @@ class RoomsDataModule(PanoramaDataModule):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.sizes, self.seed = {"train": train_size, "val": val_size, "test": test_size}, seed
-        self.realism, self.supersample = realism, supersample
+        self.sizes = {"train": train_size, "val": val_size, "test": test_size}
+        self.seed = seed
+        self.realism = realism
+        self.supersample = supersample
 
     def source(self, split: Split) -> Source:
         if not 1 <= self.sizes[split] <= _MAX_SIZE:

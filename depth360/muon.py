@@ -26,7 +26,8 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     """Bring the singular values of n×rows×columns near 1, by five Newton-Schulz steps."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalise(matrices.mT).mT
-    x, (a, b, c) = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12), _QUINTIC
+    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
+    (a, b, c) = _QUINTIC
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
@@ -37,7 +38,8 @@ class Muon(torch.optim.AdamW):
     """AdamW, except that a group marked ``orthogonal`` moves along its orthogonalised Nesterov momentum."""
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        loss, groups = closure() if closure else None, self.param_groups
+        loss = closure() if closure else None
+        groups = self.param_groups
         for group in groups:
             if group.get("orthogonal"):
                 self._orthogonal_step(group)
@@ -57,7 +59,8 @@ class Muon(torch.optim.AdamW):
                     self.state[weight].update(momentum=torch.zeros_like(weight), step=torch.zeros(()))
                 by_shape[weight.shape].append(weight)
         for weights in by_shape.values():
-            momenta, gradients = [self.state[w]["momentum"] for w in weights], [w.grad for w in weights]
+            momenta = [self.state[w]["momentum"] for w in weights]
+            gradients = [w.grad for w in weights]
             torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
             ahead = torch.stack(torch._foreach_lerp(gradients, momenta, _MOMENTUM))
             updates = orthogonalise(ahead.flatten(2)).reshape(ahead.shape)

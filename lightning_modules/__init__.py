@@ -1,9 +1,9 @@
-"""One LightningModule per architecture, and the command line that runs them."""
+"""The LightningModules. DepthModule serves every network whose training step is the usual one."""
 
-from lightning_modules.base import DepthModule
-from lightning_modules.contextfusion import ContextFusionModule
-from lightning_modules.contourlet import ContourletModule
-from lightning_modules.panodpt import PanoDPTModule
-from lightning_modules.row_prior import RowPriorModule
+if __name__ != "depth360.lightning_modules":  # a clone's top level is on the path
+    raise ImportError("'lightning_modules' is now 'depth360.lightning_modules'.")
 
-__all__ = ["ContextFusionModule", "ContourletModule", "DepthModule", "PanoDPTModule", "RowPriorModule"]
+from depth360.lightning_modules.base import DepthModule
+from depth360.lightning_modules.row_prior import RowPriorModule
+
+__all__ = ["DepthModule", "RowPriorModule"]

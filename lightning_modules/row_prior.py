@@ -1,14 +1,16 @@
-"""The row prior: a baseline, and the smallest example of a model."""
+"""The row prior: a baseline whose training is special."""
 
 from typing import Any
 
 from torch import Tensor
 
 from depth360.data.dataset import expand_batch
+from depth360.datamodules import PanoramaDataModule
+from depth360.errors import InputError
+from depth360.lightning_modules.base import DepthModule
 from depth360.losses.terms import masked_error, masked_mean
 from depth360.networks.base import DepthOutput
 from depth360.networks.row_prior import RowPrior
-from lightning_modules.base import DepthModule
 
 
 class RowPriorModule(DepthModule):
@@ -21,7 +23,7 @@ class RowPriorModule(DepthModule):
     network: RowPrior
 
     def __init__(self, network: RowPrior, **kwargs: Any) -> None:
-        super().__init__(network, **kwargs)
+        super().__init__(network, None, **kwargs)
 
     def loss_terms(self, output: DepthOutput, truth: Tensor, mask: Tensor) -> dict[str, Tensor]:
         return {"l1": masked_mean(masked_error(output.depth, truth, mask).abs(), mask)}
@@ -30,7 +32,10 @@ class RowPriorModule(DepthModule):
         """Go straight to the medians, which are where this loss is least. Other models need no such step."""
         if self.trainer.ckpt_path:  # the run is being continued
             return
-        loader = self.trainer.datamodule.ordered_loader("train", sharded=False)  # type: ignore[attr-defined]
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        if not isinstance(data, PanoramaDataModule):
+            raise InputError("RowPriorModule needs one of depth360's DataModules. Otherwise, call RowPrior.fit.")
+        loader = data.ordered_loader("train", sharded=False)
         batches = map(expand_batch, loader)
         pairs = (pair for b in batches for pair in zip(b["depth"], self.training_mask(b), strict=True))
         self.network.fit(pairs, self.max_depth)

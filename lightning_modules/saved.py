@@ -5,8 +5,10 @@ import torch
 
 from depth360.data.dataset import Batch
 from depth360.data.predictions import SavedPredictions
+from depth360.lightning_modules.base import DepthModule
+from depth360.metrics.catalogue import DepthMetric
 from depth360.networks.base import DepthNetwork, DepthOutput
-from lightning_modules.base import DepthModule
+from depth360.networks.loss import BerHuLoss
 
 
 class SavedPredictionsModule(DepthModule):
@@ -14,8 +16,8 @@ class SavedPredictionsModule(DepthModule):
 
     predictions: SavedPredictions
 
-    def __init__(self) -> None:
-        super().__init__(DepthNetwork())
+    def __init__(self, metrics: list[DepthMetric] | None = None) -> None:
+        super().__init__(DepthNetwork(), BerHuLoss(), metrics=metrics)  # neither is ever called
 
     def infer(self, batch: Batch) -> DepthOutput:
         depth = np.stack([self.predictions[index] for index in batch["index"].tolist()])

@@ -8,14 +8,15 @@ import pytest
 import torch
 from hypothesis import settings
 
-import cli
-from tests import miniature
-from tests.commands import LAB, TINY
+from depth360.__main__ import main as command_line
+from tests.support import miniature
+from tests.support.commands import LAB, TINY
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
 os.environ.update(NO_ALBUMENTATIONS_UPDATE="1", WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", HF_HUB_OFFLINE="1")
+os.environ.update(ORT_DISABLE_TELEMETRY="1")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -51,7 +52,7 @@ def run(capsys):
     """Run the command line in this process, check its exit status, and return what it printed."""
 
     def run(*arguments, status=0):
-        code = cli.main([str(argument) for argument in arguments])
+        code = command_line([str(argument) for argument in arguments])
         printed = "".join(capsys.readouterr())
         assert code == status, printed
         return printed
@@ -63,7 +64,7 @@ def run(capsys):
 def trained(tmp_path_factory):
     """A finished two-epoch run of a tiny contourlet network. Tests must not change its checkpoints."""
     folder = tmp_path_factory.mktemp("trained")
-    assert cli.main(["fit", *TINY["contourlet"], "--run_dir", str(folder)]) == 0
+    assert command_line(["fit", *TINY["contourlet"], "--run_dir", str(folder)]) == 0
     return folder
 
 
@@ -74,15 +75,15 @@ def jobs_in_process(monkeypatch):
     def run_logged(command, log, variables, should_stop=None):
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("a") as file, redirect_stdout(file), redirect_stderr(file):
-            return cli.main(list(command[2:]))
+            return command_line(list(command[2:]))
 
     def run_in_slots(slots, tasks, work):
         for task in tasks:
             work(task, slots[0])
 
-    for module in ("study.command", "sweep.local"):
-        monkeypatch.setattr(f"depth360.experiments.{module}.run_logged", run_logged)
-        monkeypatch.setattr(f"depth360.experiments.{module}.run_in_slots", run_in_slots)
+    for module in ("commands.study", "experiments.sweep.local"):
+        monkeypatch.setattr(f"depth360.{module}.run_logged", run_logged)
+        monkeypatch.setattr(f"depth360.{module}.run_in_slots", run_in_slots)
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 # Generated rooms with exact depth. They are rendered on first use; nothing is downloaded.
 data:
-  class_path: datamodules.RoomsDataModule
+  class_path: depth360.datamodules.RoomsDataModule
   init_args:
     train_size: 2000
     val_size: 100

@@ -1,6 +1,6 @@
 # ContextFusion for 512×1024 panoramas. At 256×512, use patch_size 128.
 model:
-  class_path: lightning_modules.ContextFusionModule
+  class_path: depth360.lightning_modules.DepthModule
   init_args:
     network:
       class_path: depth360.ContextFusion
@@ -11,6 +11,6 @@ model:
         fov: 80
         iterations: 2
     loss:
-      class_path: depth360.losses.contextfusion.ContextFusionLoss
+      class_path: depth360.networks.contextfusion.ContextFusionLoss
     lr: 1.0e-4
     schedule: cosine

@@ -1,6 +1,6 @@
 # The Neural Contourlet Network as its authors released it, with the paper's optimiser.
 model:
-  class_path: lightning_modules.ContourletModule
+  class_path: depth360.lightning_modules.DepthModule
   init_args:
     network:
       class_path: depth360.ContourletNet
@@ -9,6 +9,6 @@ model:
         mask: peak
         fusion: attention
     loss:
-      class_path: depth360.losses.contourlet.ContourletLoss
+      class_path: depth360.networks.contourlet.ContourletLoss
     lr: 1.0e-4
     schedule: constant

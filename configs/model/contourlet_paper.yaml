@@ -1,6 +1,6 @@
 # The Neural Contourlet Network as its paper describes it: the mask of Algorithm 1, and ASPP in the fusion.
 model:
-  class_path: lightning_modules.ContourletModule
+  class_path: depth360.lightning_modules.DepthModule
   init_args:
     network:
       class_path: depth360.ContourletNet
@@ -9,6 +9,6 @@ model:
         mask: paper
         fusion: aspp
     loss:
-      class_path: depth360.losses.contourlet.ContourletLoss
+      class_path: depth360.networks.contourlet.ContourletLoss
     lr: 1.0e-4
     schedule: constant

@@ -2,7 +2,7 @@
 # Run it with one job at a time on an idle machine. The time includes validation and, for PanoDPT, encoding.
 base:
   data:
-    class_path: datamodules.RoomsDataModule
+    class_path: depth360.datamodules.RoomsDataModule
     init_args: {height: 128, batch_size: 4, train_size: 2000, val_size: 20, test_size: 100}
   trainer:
     max_epochs: 1000

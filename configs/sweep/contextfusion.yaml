@@ -1,8 +1,8 @@
 # A W&B sweep file: for `depth360 sweep`, or for `wandb sweep` and `wandb agent`. It tunes the quickstart on generated
 # rooms; put a recipe from configs/experiment/ in its place, or add one with `depth360 sweep FILE --config RECIPE`.
 project: depth360
-program: cli.py
-command: ["${env}", "${interpreter}", -m, cli, fit, --config, configs/quickstart_contextfusion.yaml, "${args}"]
+program: depth360
+command: ["${env}", "${interpreter}", -m, depth360, fit, --config, configs/quickstart_contextfusion.yaml, "${args}"]
 method: bayes
 run_cap: 20
 metric: {name: val/absrel, goal: minimize}

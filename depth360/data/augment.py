@@ -78,7 +78,8 @@ def _rays(height: int) -> np.ndarray:
 
 
 def _with_blank_poles(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    rgb, black = rgb.copy(), rng.random() < 0.5
+    rgb = rgb.copy()
+    black = rng.random() < 0.5
     for from_pole in (rgb, rgb[::-1]):
         rows = round(rng.uniform(0.03, _WIDEST_BLANK) * len(rgb))
         rim = cv2.blur(from_pole[rows][None], (len(rgb) // 8 + 1, 1))

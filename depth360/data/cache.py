@@ -24,8 +24,8 @@ from depth360.data.cache_folders import LOCK, LOG, SLOTS, default_cache_dir, mar
 from depth360.data.source import Panorama, Source
 from depth360.data.workers import refuse_unguarded_script, worker_options
 from depth360.errors import InputError
-from depth360.experiments.storage import describe_size, file_lock, take_lock
 from depth360.machine import available_cpus
+from depth360.storage import describe_size, file_lock, take_lock
 
 _FORMAT = 2  # raise it with any change to the slots or to how files are decoded
 _MAKE_ROOM = (
@@ -33,7 +33,8 @@ _MAKE_ROOM = (
     "DEPTH360_CACHE to another folder."
 )
 _SLOTS_PER_SYNC = 32
-_SAMPLED_PANORAMAS, _SAMPLED_ROWS = 256, 32
+_SAMPLED_PANORAMAS = 256
+_SAMPLED_ROWS = 32
 
 
 class Entry(NamedTuple):
@@ -123,7 +124,9 @@ class SplitCache:
     def __init__(
         self, source: Source, height: int, cache_dir: Path | None = None, dataset: str = "dataset", split: str = ""
     ) -> None:
-        self.source, self.height, self.dataset = source, height, dataset
+        self.source = source
+        self.height = height
+        self.dataset = dataset
         self.label = f"{dataset} {split}".strip()
         name = f"{source.key.split()[0]}-{height}-{_hash(f'{_FORMAT} {source.key}')}"
         self.folder = (cache_dir or default_cache_dir()).absolute() / name
@@ -231,7 +234,8 @@ def _read_log(folder: Path, height: int) -> tuple[dict[str, Entry], int]:
         whole_slots = (folder / SLOTS).stat().st_size // _slot_layout(height).itemsize
     except FileNotFoundError:
         return {}, 0
-    entries, size = {}, 0
+    entries = {}
+    size = 0
     for line in lines:
         try:
             entry = Entry(*json.loads(line))
@@ -239,7 +243,8 @@ def _read_log(folder: Path, height: int) -> tuple[dict[str, Entry], int]:
             break
         if entry.slot >= whole_slots:
             break
-        entries[entry.stamp], size = entry, size + len(line) + 1
+        entries[entry.stamp] = entry
+        size = size + len(line) + 1
     return entries, size
 
 
@@ -248,7 +253,8 @@ Decoded = tuple[Panorama, tuple[int, int, float, float, float, float]] | str  # 
 
 class _Decoder(Dataset[Decoded]):
     def __init__(self, source: Source, height: int) -> None:
-        self.source, self.height = source, height
+        self.source = source
+        self.height = height
 
     def __getitem__(self, index: int) -> Decoded:
         try:

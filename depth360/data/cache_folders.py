@@ -14,10 +14,13 @@ import platformdirs
 from filelock import BaseFileLock
 
 from depth360.errors import InputError
-from depth360.experiments.storage import file_lock, read_json, take_lock, write_json
+from depth360.storage import file_lock, read_json, take_lock, write_json
 
-SLOTS, LOG, LOCK = "slots.bin", "log.jsonl", "lock"
-_ABOUT, _READERS = "about.json", "readers"
+SLOTS = "slots.bin"
+LOG = "log.jsonl"
+LOCK = "lock"
+_ABOUT = "about.json"
+_READERS = "readers"
 _NAME = re.compile(r".+-(\d+)-[0-9a-f]{16}")
 _reading: dict[Path, BaseFileLock] = {}  # held until the process ends
 

@@ -12,21 +12,27 @@ from depth360.data.cache import CachedSplit
 from depth360.data.overlap import overlaps
 from depth360.data.source import Split
 from depth360.errors import some
-from depth360.experiments.storage import replacing
 from depth360.metrics.protocol import INDOOR_RANGE
+from depth360.storage import replacing
 
 # A split's typical depth in metres: its bounds indoors, and the least that could be in metres at all.
-_INDOOR_DEPTH, LEAST_TYPICAL_DEPTH = (0.7, 6.0), 0.1
+_INDOOR_DEPTH = (0.7, 6.0)
+LEAST_TYPICAL_DEPTH = 0.1
 _LEAST_SHARE_IN_RANGE = 0.1
 _UNIT = "Float files must hold metres, and data.depth_scale must turn integer files into metres."
-_SHEET_COLUMNS, _SHEET_ROWS_PER_SPLIT = 3, 2
+_SHEET_COLUMNS = 3
+_SHEET_ROWS_PER_SPLIT = 2
 
 
 def range_fault(split: Split, cached: CachedSplit, max_depth: float) -> str | None:
-    """A message if the split's depth cannot be in metres, or if hardly any of it lies within ``max_depth``."""
+    """A message if the split's depth cannot be in metres, or if hardly any of it lies within ``max_depth``.
+
+    Other splits than ``train`` may lie mostly beyond it, since their scores state the share that was left out.
+    """
     if (typical := cached.typical_depth()) < LEAST_TYPICAL_DEPTH:
         return _unit_fault(split, typical)
-    if (share := cached.share_within(0, max_depth)) < _LEAST_SHARE_IN_RANGE:
+    share = cached.share_within(0, max_depth)
+    if not share or (share < _LEAST_SHARE_IN_RANGE and (split == "train" or typical > 3 * max_depth)):
         return (
             f"Only {share:.1%} of the {split} split's depth lies within data.max_depth ({max_depth:g} m); it has a "
             f"typical depth of {typical:.3g} m. If that is right, as outdoors, raise --data.max_depth. If not, its "
@@ -50,7 +56,8 @@ def _unit_fault(split: Split, typical: float) -> str:
 
 def find_problems(splits: Mapping[Split, CachedSplit], max_depth: float) -> tuple[list[str], list[str]]:
     """Return the faults, which make results wrong or stop a run, and the notes, which do neither."""
-    faults, notes = [], []
+    faults = []
+    notes = []
     for split, cached in splits.items():
         faults += [message for _, message in cached.faults]
         if cached and (fault := range_fault(split, cached, max_depth) or _indoor_fault(split, cached, max_depth)):
@@ -78,7 +85,8 @@ def save_contact_sheet(path: Path, splits: Mapping[Split, CachedSplit]) -> None:
     figure = Figure(figsize=(16, 2.9 * rows + 0.4), layout="constrained")
     figure.suptitle("Depth edges (green) should follow the outlines in the picture. Magenta has no depth.")
     for cell, (split, cached, index) in enumerate(chosen, 1):
-        axis, entry = figure.add_subplot(rows, _SHEET_COLUMNS, cell, xticks=[], yticks=[]), cached.entries[index]
+        axis = figure.add_subplot(rows, _SHEET_COLUMNS, cell, xticks=[], yticks=[])
+        entry = cached.entries[index]
         axis.imshow(_overlay(*cached[index]))
         title = f"{split}: {cached.ids[index][-52:]}, {entry.nearest:.2f}–{entry.farthest:.2f} m"
         axis.set_title(title, fontsize=9, parse_math=False)
@@ -87,7 +95,8 @@ def save_contact_sheet(path: Path, splits: Mapping[Split, CachedSplit]) -> None:
 
 
 def _overlay(rgb: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    picture, known = rgb.copy(), depth > 0
+    picture = rgb.copy()
+    known = depth > 0
     # The second difference of log depth is large at a step, and small on a slope however steep.
     bend = cv2.Laplacian(np.log(np.where(known, depth, np.nan)), -1, borderType=cv2.BORDER_REPLICATE)
     picture[bend > max(0.05, 6 / len(depth))] = 0, 255, 0

@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import Dataset, DistributedSampler
+from torch.utils.data import Dataset, DistributedSampler, default_collate
 
 from depth360.data.augment import Augmentation
 from depth360.data.cache import CachedSplit
@@ -29,7 +29,9 @@ class PanoramaDataset(Dataset[dict[str, Any]]):
     """
 
     def __init__(self, split: CachedSplit, augmentation: Augmentation | None = None, seed: int = 0) -> None:
-        self.split, self.augmentation, self.seed = split, augmentation, seed
+        self.split = split
+        self.augmentation = augmentation
+        self.seed = seed
 
     def __len__(self) -> int:
         return len(self.split)
@@ -42,6 +44,22 @@ class PanoramaDataset(Dataset[dict[str, Any]]):
         else:
             rgb, depth = rgb.copy(), depth.copy()
         return {"rgb": torch.from_numpy(rgb), "depth": torch.from_numpy(depth), "index": index}
+
+
+class Panoramas(Dataset[dict[str, Any]]):
+    """A split as items that are ready to use: the entries of a :class:`Batch` for one panorama, and its ``id``."""
+
+    def __init__(self, split: CachedSplit) -> None:
+        self._compact = PanoramaDataset(split)
+        self.ids = split.ids
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        index = range(len(self))[index]
+        batch: Any = expand_batch(default_collate([self._compact[index]]))
+        return {key: value[0] for key, value in batch.items()} | {"id": self.ids[index]}
 
 
 def expand_batch(samples: dict[str, Tensor]) -> Batch:

@@ -44,7 +44,8 @@ def read_bytes(path: Path) -> bytes:
 def read_header(file: IO[bytes]) -> Image.Image:
     """An image's size and metadata, without its pixels. Our size limit takes the place of Pillow's lower one."""
     with _PILLOW_LIMIT:
-        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        usual = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = None
         try:
             header = Image.open(file, formats=("JPEG", "PNG", "TIFF", "WEBP"))
         finally:

@@ -41,7 +41,8 @@ def _lines(text: str, path: Path) -> list[Listed]:
     for number, line in enumerate(text.replace("\\", "/").split("\n"), 1):
         if not line.strip(" \t,;") or line.lstrip().startswith("#"):
             continue
-        columns, place = [], f"{path}, line {number}"
+        columns = []
+        place = f"{path}, line {number}"
         position = 0
         while match := _PATH.match(line, position):
             columns.append(match[1])

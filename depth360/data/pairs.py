@@ -31,7 +31,10 @@ class FilePairs(Source):
     """
 
     def __init__(self, root: Path, pairs: Sequence[Pair], depth_scale: float | None, nearest: float = 0.0) -> None:
-        self.root, self.pairs, self.depth_scale, self.nearest = root, pairs, depth_scale, nearest
+        self.root = root
+        self.pairs = pairs
+        self.depth_scale = depth_scale
+        self.nearest = nearest
         self.key = f"files {root.resolve()} {depth_scale} {nearest}"
         self.ids = [pair.id for pair in pairs]
 
@@ -41,8 +44,10 @@ class FilePairs(Source):
 
     def read(self, index: int, height: int) -> Panorama:
         pair = self.pairs[index]
-        rgb_path, depth_path = self.root / pair.rgb, self.root / pair.depth
-        digest, faults = hashlib.sha256(repr((self.depth_scale, self.nearest, pair.yaw)).encode()), []
+        rgb_path = self.root / pair.rgb
+        depth_path = self.root / pair.depth
+        digest = hashlib.sha256(repr((self.depth_scale, self.nearest, pair.yaw)).encode())
+        faults = []
         try:
             digest.update(data := files.read_bytes(rgb_path))
             rgb = files.decode_color(data, rgb_path, height)
@@ -55,7 +60,8 @@ class FilePairs(Source):
             faults.append(str(error))
         if faults:
             raise InputError("\n".join(faults))
-        shift, depth = 2 * height * pair.yaw // 360, files.without_holes(depth, self.nearest)
+        shift = 2 * height * pair.yaw // 360
+        depth = files.without_holes(depth, self.nearest)
         return Panorama(np.roll(rgb, shift, 1), np.roll(depth, shift, 1), digest.hexdigest()[:24])
 
     def color_name(self, index: int) -> str:

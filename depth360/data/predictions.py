@@ -41,10 +41,12 @@ class SavedPredictions:
     ) -> None:
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}. Give --pred the folder of saved predictions.")
-        self.height, self.scale = height, scale
+        self.height = height
+        self.scale = scale
         self.paths, faults = _match(folder, samples, (f".{suffix}",) if suffix else files.DEPTH_SUFFIXES)
         self.scales_floats = scale is not None and not any(map(_holds_integers, self.paths))
-        digest, medians = hashlib.sha256(repr(scale).encode()), []
+        digest = hashlib.sha256(repr(scale).encode())
+        medians = []
         for index in tqdm(range(len(self.paths)), "Checking predictions", unit="file", delay=0.5):
             try:
                 digest.update((depth := np.ascontiguousarray(self[index])).data)
@@ -53,7 +55,8 @@ class SavedPredictions:
                 faults.append(str(error))
         if faults:
             raise InputError("\n".join([f"Predictions that cannot be scored ({len(faults)}):", *faults]))
-        self.digest, self.typical_depth = digest.hexdigest(), float(np.median(medians))
+        self.digest = digest.hexdigest()
+        self.typical_depth = float(np.median(medians))
 
     def __getitem__(self, index: int) -> np.ndarray:
         """H×2H float32 metres."""
@@ -93,7 +96,8 @@ def _match(folder: Path, samples: Mapping[str, str], suffixes: tuple[str, ...]) 
             owners[key].add(name)
     owners.update({name: {name} for name in samples})
 
-    found, faults = defaultdict(list), []
+    found = defaultdict(list)
+    faults = []
     for path in sorted(walk(folder)):
         if path.lower().endswith(suffixes):
             names = next((sorted(owners[key]) for key in _tails(path.rpartition(".")[0]) if key in owners), [])

@@ -1,1 +1,1 @@
-"""Run folders, checkpoints and results."""
+"""Studies, sweeps and comparisons, which are made of many runs."""

@@ -1,6 +1,5 @@
 """Running fit and test as processes, side by side on one machine."""
 
-import argparse
 import os
 import signal
 import subprocess
@@ -10,11 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Literal, NamedTuple, NoReturn
+from typing import Literal, NamedTuple
 
 from depth360.errors import InputError, Interrupted
-from depth360.experiments.config import Config
 from depth360.machine import CPU_SHARE, PARENT, available_cpus
+from depth360.metrics.catalogue import MetricInfo
+from depth360.runs.config import Config
 
 Layer = Config | list[str]  # a config, or a command line of --config options and flags
 Check = Literal["names", "model", "files", "data", "machine"]  # how far validation goes; each includes those before
@@ -26,6 +26,7 @@ _stopping = threading.Event()  # set by Ctrl-C, while the running jobs save thei
 class Resolved(NamedTuple):
     config: Config  # every setting of fit
     datasets: dict[str, Config]  # the description of each split that was read
+    metrics: dict[str, MetricInfo]  # every metric that the model knows, if it was built
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,6 @@ class Platform:
 
     command: Sequence[str]  # starts the command line
     validate: Callable[[Sequence[Layer], Check, Sequence[str]], Resolved]  # checks fit's settings on these splits
-
-
-class OptionParser(argparse.ArgumentParser):
-    def __init__(self, command: str, description: str | None, epilog: str | None = None) -> None:
-        super().__init__(f"depth360 {command}", description=description, epilog=epilog, allow_abbrev=False)
-
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}\nSee `{self.prog} --help`.")
 
 
 def devices_per_job(trainer: Config) -> int | None:

@@ -8,10 +8,11 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from depth360.experiments.history import History, first_reached
-from depth360.experiments.storage import replacing
+from depth360.metrics.catalogue import METRICS
+from depth360.runs.history import History, first_reached
+from depth360.storage import replacing
 
-_SCORES = {"rmse": "validation RMSE (m)", "d1": "validation δ1"}
+_SCORES = {name: f"validation {METRICS[name].heading}" for name in ("rmse", "d1")}
 
 
 def save_curves(path: Path, history: History, targets: Mapping[str, float], title: str) -> None:
@@ -68,7 +69,8 @@ def save_overlaid_curves(path: Path, rows: Mapping[str, Sequence[History]], titl
             shared = min(map(len, seeds))
             points = np.array([seed[:shared] for seed in seeds], float).reshape(len(seeds), shared, 4)
             epochs, steps, seconds, values = points.transpose(2, 0, 1)
-            color, style = colormaps["tab10"](number % 10), ".-" if number < 10 else ".--"
+            color = colormaps["tab10"](number % 10)
+            style = ".-" if number < 10 else ".--"
             for axis, xs in zip(axes, ((steps if by_step else epochs + 1).mean(0), seconds.mean(0) / 60), strict=True):
                 [line] = axis.plot(xs, values.mean(0), style, color=color)
                 axis.fill_between(xs, values.min(0), values.max(0), color=color, alpha=0.18, linewidth=0)

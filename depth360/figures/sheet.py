@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 import numpy as np
-import torch
 import torch.nn.functional as F
 from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
@@ -13,38 +11,17 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from torch import Tensor
 
-from depth360.experiments.storage import replacing
+from depth360.figures.picture import Picture
+from depth360.storage import replacing
 
 _CELL, _TITLE, _LEGEND, _GAP = 3.4, 0.3, 0.85, 0.08  # inches
 _DPI = 110
-
-
-class Picture(NamedTuple):
-    """A C×h×w image and how to colour it. NaN is drawn grey.
-
-    ``rgb`` has three channels in [0, 1]. The other kinds have one: ``depth`` and ``error`` in metres, ``weight`` in
-    [0, 1], and ``signed`` in any unit, with 0 drawn white.
-    """
-
-    title: str
-    image: Tensor
-    kind: Literal["rgb", "depth", "error", "weight", "signed"]
 
 
 def depth_limit(truth: Tensor) -> float:
     """The whole number of metres at which the colour scale ends, for truth that is NaN where it does not count."""
     known = truth[truth.isfinite()].numpy()
     return float(np.ceil(np.percentile(known, 99.5))) if known.size else 10.0
-
-
-def principal_colors(feature: Tensor) -> Tensor:
-    """Show a C×... feature map as RGB, by its three leading principal components."""
-    values = feature.flatten(1).float()
-    centred = values - values.mean(1, keepdim=True)
-    axes = torch.linalg.eigh((centred @ centred.T).nan_to_num().cpu()).eigenvectors.flip(1)[:, [0, 1, 2 % len(feature)]]
-    components = axes.T.to(centred) @ centred
-    spread = components.square().mean(1, keepdim=True).sqrt().clamp(min=1e-12)
-    return (0.5 + components / (5 * spread)).clamp(0, 1).unflatten(1, feature.shape[1:])
 
 
 def save_sheet(path: Path, pictures: Sequence[Picture], farthest: float, caption: str = "", columns: int = 4) -> None:
@@ -54,7 +31,8 @@ def save_sheet(path: Path, pictures: Sequence[Picture], farthest: float, caption
         "error": ("magma", farthest / 4, "error (m)"),
         "weight": ("viridis", 1.0, "weight"),
     }
-    width, row_height = columns * (_CELL + _GAP) + _GAP, _CELL / 2 + _TITLE
+    width = columns * (_CELL + _GAP) + _GAP
+    row_height = _CELL / 2 + _TITLE
     height = -(-len(pictures) // columns) * row_height + _LEGEND
     figure = Figure(figsize=(width, height))
     figure.text(_GAP / width, 0.04 / height, caption, fontsize=8, color="0.3", parse_math=False)

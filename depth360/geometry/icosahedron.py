@@ -15,7 +15,8 @@ def icosahedron_vertices(subdivisions: int) -> np.ndarray:
     for _ in range(subdivisions):
         ends = np.sort([faces, np.roll(faces, -1, 1)], 0)
         edges, edge_of = np.unique(ends[0] * len(vertices) + ends[1], return_inverse=True)
-        (a, b, c), (ab, bc, ca) = faces.T, len(vertices) + edge_of.reshape(-1, 3).T
+        (a, b, c) = faces.T
+        (ab, bc, ca) = len(vertices) + edge_of.reshape(-1, 3).T
         faces = np.concatenate([[a, ab, ca], [b, bc, ab], [c, ca, bc], [ab, bc, ca]], 1).T
         middles = vertices[edges // len(vertices)] + vertices[edges % len(vertices)]
         vertices = np.concatenate([vertices, middles / np.linalg.norm(middles, axis=1, keepdims=True)])

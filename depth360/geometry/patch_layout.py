@@ -8,7 +8,8 @@ import numpy as np
 from depth360.errors import InputError
 from depth360.geometry import sphere
 
-MIN_PATCHES, MAX_PATCHES = 9, 1024
+MIN_PATCHES = 9
+MAX_PATCHES = 1024
 
 
 def patches_per_row(count: int) -> list[int]:

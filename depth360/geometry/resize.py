@@ -12,7 +12,8 @@ def resize_panorama(x: Tensor, height: int) -> Tensor:
 
     As two matrix products it has a deterministic gradient on a GPU, and means the same in ONNX.
     """
-    old, channels = x.shape[2], x.shape[1]
+    old = x.shape[2]
+    channels = x.shape[1]
     if old == height:
         return x
     dtype = at_least_float32(x[:0]).dtype

@@ -84,7 +84,9 @@ class _MergeTable(NamedTuple):
 
 @cached_table
 def _merge_table(layout: PatchLayout, size: int, height: int, device: torch.device, dtype: torch.dtype) -> _MergeTable:
-    pixels, grids, feathers = [], [], []
+    pixels = []
+    grids = []
+    feathers = []
     for patch, (seen, (east, north)) in enumerate(layout.views(height)):
         row = (patch + 0.5) * (size + 2) - north * size / 2
         pixels.append(torch.from_numpy(seen).to(device))

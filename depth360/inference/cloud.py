@@ -42,15 +42,18 @@ def point_cloud(depth: np.ndarray, rgb: np.ndarray, rules: CloudFilter) -> tuple
     keep &= (sphere.latitudes(height) > math.radians(rules.nadir - 90))[:, None]
     if rules.keep is not None:
         keep &= rules.keep
-    longitude, latitude = sphere.longitudes(2 * height), sphere.latitudes(height)[:, None]
+    longitude = sphere.longitudes(2 * height)
+    latitude = sphere.latitudes(height)[:, None]
     rays = sphere.direction(longitude.astype(np.float32), latitude.astype(np.float32))
     # The rays' own axes are left-handed; a viewer would show them mirrored.
-    points, colors = (rays * depth[..., None])[keep][:, [0, 2, 1]], rgb[keep]
+    points = (rays * depth[..., None])[keep][:, [0, 2, 1]]
+    colors = rgb[keep]
     if rules.voxel and len(points):
         cells = np.floor(points / rules.voxel)
         order = np.lexsort(cells.T)
         first = order[np.r_[True, np.diff(cells[order], axis=0).any(1)]]
-        points, colors = points[first], colors[first]
+        points = points[first]
+        colors = colors[first]
     return points, colors
 
 
@@ -75,7 +78,8 @@ def _on_edges(depth: np.ndarray, angle: float) -> np.ndarray:
         return np.abs(a - b) * math.tan(math.radians(angle)) > np.minimum(a, b) * (math.pi / len(depth))
 
     # Columns count as one row's angle apart, or near the poles any noise would be an edge.
-    across, down = steep(depth, np.roll(depth, 1, 1)), steep(depth[1:], depth[:-1])
+    across = steep(depth, np.roll(depth, 1, 1))
+    down = steep(depth[1:], depth[:-1])
     edges = across | np.roll(across, -1, 1)
     edges[1:] |= down
     edges[:-1] |= down

@@ -12,9 +12,9 @@ import torch
 
 from depth360.data.rooms import Rooms
 from depth360.errors import InputError, require_extra
-from depth360.experiments.storage import replacing
 from depth360.inference.optimized import DepthModel
 from depth360.networks.base import DepthNetwork
+from depth360.storage import replacing
 from depth360.tensors import as_rgb_batch
 
 TOLERANCE = 0.001  # metres: the mean difference allowed in each image
@@ -60,7 +60,8 @@ def _serialise(model: DepthModel, height: int) -> bytes:
 
     for name in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    example, free_batch = torch.zeros(4, 3, height, 2 * height), {0: torch.export.Dim("batch")}
+    example = torch.zeros(4, 3, height, 2 * height)
+    free_batch = {0: torch.export.Dim("batch")}
     try:
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             program = torch.onnx.export(

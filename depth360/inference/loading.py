@@ -8,11 +8,11 @@ import torch
 from jsonargparse import ArgumentError, ArgumentParser
 
 from depth360.errors import InputError
-from depth360.experiments.basis import WEIGHT_SOURCES
-from depth360.experiments.checkpoint import KEY, edited_since_training, load_weights, read_checkpoint, trusted_sections
-from depth360.experiments.config import flatten
 from depth360.inference.optimized import DepthModel, freeze
 from depth360.networks.base import DepthNetwork
+from depth360.runs.basis import WEIGHT_SOURCES
+from depth360.runs.checkpoint import KEY, edited_since_training, load_weights, read_checkpoint, trusted_sections
+from depth360.runs.config import flatten
 
 
 def load(path: str | Path, device: str | torch.device = "cpu", trust: Collection[str] = ()) -> DepthModel:

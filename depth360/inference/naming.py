@@ -13,8 +13,8 @@ from typing import NamedTuple
 from depth360.data import files
 from depth360.data.layouts.walk import walk
 from depth360.errors import InputError
-from depth360.experiments.basis import Basis
 from depth360.inference import photos
+from depth360.runs.basis import Basis
 
 RESULT_SUFFIXES = (".png", ".npy", ".exr", ".ply", ".preview.jpg")
 BASES = "rests_on"  # a text entry of the PNG
@@ -36,7 +36,8 @@ def plan(
     paths: Sequence[Path], out: Path, suffixes: Collection[str], basis: Basis, ignored: Path | None = None
 ) -> list[Task]:
     """A task for each photo but ``ignored``, to write files with these suffixes. A folder's tree is repeated."""
-    tasks, taken = [], set()
+    tasks = []
+    taken = set()
     for photo, relative in _find(paths, ignored):
         mark = files.PREDICTED + _identity(photo, out)
         for attempt, name in enumerate(_names(photo, out / relative)):

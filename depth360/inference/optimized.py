@@ -20,7 +20,8 @@ class DepthModel(nn.Module):
 
     def __init__(self, network: DepthNetwork, height: int | None = None) -> None:
         super().__init__()
-        self.network, self.height = network.requires_grad_(False), height
+        self.network = network.requires_grad_(False)
+        self.height = height
         self.eval()
 
     def forward(self, rgb: Tensor) -> Tensor:

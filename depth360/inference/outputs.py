@@ -12,14 +12,15 @@ from PIL.PngImagePlugin import PngInfo
 
 from depth360.data.files import resize_color, resize_depth
 from depth360.errors import InputError
-from depth360.experiments.storage import replacing
 from depth360.inference.cloud import CloudFilter, as_ply, point_cloud
 from depth360.inference.naming import BASES, Task
 from depth360.inference.photos import Photo
 from depth360.inference.prediction import resize_keeping_edges
+from depth360.storage import replacing
 
 _PNG_MAX = 65535
-_PREVIEW_HEIGHT, _MARGIN = 384, 40
+_PREVIEW_HEIGHT = 384
+_MARGIN = 40
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,8 @@ class Outputs:
 
 def preview(rgb: np.ndarray, depth: np.ndarray) -> np.ndarray:
     """The photo above its coloured depth and a scale bar. Matplotlib would take longer than a GPU's prediction."""
-    depth, width = resize_depth(depth, _PREVIEW_HEIGHT), 2 * _PREVIEW_HEIGHT
+    depth = resize_depth(depth, _PREVIEW_HEIGHT)
+    width = 2 * _PREVIEW_HEIGHT
     typical = max(float(np.percentile(depth[::4, ::4], 99.5)), 1.0)
     step = next(s for power in range(40) for s in (10**power, 2 * 10**power, 5 * 10**power) if typical <= 10 * s)
     ticks = math.ceil(typical / step)
@@ -88,7 +90,8 @@ def preview(rgb: np.ndarray, depth: np.ndarray) -> np.ndarray:
     legend = np.full((56, width, 3), 255, np.uint8)
     legend[10:26, _MARGIN:-_MARGIN] = colored(np.linspace(0, 1, width - 2 * _MARGIN)[None])
     for tick, x in enumerate(np.linspace(_MARGIN, width - _MARGIN - 1, ticks + 1).astype(int).tolist()):
-        label, font = f"{tick * step}{'+' * (tick == ticks)} m", (cv2.FONT_HERSHEY_SIMPLEX, 0.5)
+        label = f"{tick * step}{'+' * (tick == ticks)} m"
+        font = (cv2.FONT_HERSHEY_SIMPLEX, 0.5)
         legend[26:31, x] = 0
         cv2.putText(
             legend, label, (x - cv2.getTextSize(label, *font, 1)[0][0] // 2, 47), *font, (0, 0, 0), 1, cv2.LINE_AA

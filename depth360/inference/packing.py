@@ -45,7 +45,8 @@ class PackedConv(nn.Conv2d):
         if not self._can_pack(x):
             return self._plain(x)
         if self._packed_from != (source := (self.weight.data_ptr(), self.weight._version)):
-            self._packed, self._packed_from = {}, source
+            self._packed = {}
+            self._packed_from = source
         positions = x.numel() // x.shape[1]
         if self._wide and positions >= _MIN_WINOGRAD_POSITIONS:
             return winograd.convolve(x, self._multiply_tiles, self.bias, self.padding, len(self.weight))
@@ -63,9 +64,11 @@ class PackedConv(nn.Conv2d):
 
     def _convolve(self, x: Tensor, tiled: bool, bias: Tensor | None, settings: tuple[Any, ...]) -> Tensor:
         ops = torch.ops.mkldnn
-        reorder, convolve = ops._reorder_convolution_weight, ops._convolution_pointwise
+        reorder = ops._reorder_convolution_weight
+        convolve = ops._convolution_pointwise
         if self.transposed:
-            reorder, convolve = ops._reorder_convolution_transpose_weight, ops._convolution_transpose_pointwise
+            reorder = ops._reorder_convolution_transpose_weight
+            convolve = ops._convolution_transpose_pointwise
         if tiled not in self._packed:
             kernel = winograd.transform_kernel(self.weight) if tiled else self.weight
             self._packed[tiled] = reorder(kernel, *settings, x.shape)

@@ -62,7 +62,8 @@ def _check_whole_sphere(xmp: bytes | str) -> None:
     if (projection := tags.get("ProjectionType", "equirectangular")).lower() != "equirectangular":
         raise InputError(f"has the projection {projection}, says its GPano metadata. Export it as equirectangular.")
     for side in ("Width", "Height"):
-        kept, whole = tags.get(f"CroppedAreaImage{side}Pixels"), tags.get(f"FullPano{side}Pixels")
+        kept = tags.get(f"CroppedAreaImage{side}Pixels")
+        whole = tags.get(f"FullPano{side}Pixels")
         if kept and whole and float(kept) < float(whole) - 4:
             raise InputError(
                 f"is cropped to {kept} of {whole} pixels in {side.lower()}, says its GPano metadata. Use a panorama "

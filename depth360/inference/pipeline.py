@@ -55,7 +55,8 @@ def predict_all(
             faults.append(message)
             progress.update()
 
-        ahead, written = batch_size + threads, []
+        ahead = batch_size + threads
+        written = []
         for result in _map_ahead(pool, write, infer(_map_ahead(pool, read, tasks, ahead, fail)), ahead, fail):
             written.append(result)
             progress.update()

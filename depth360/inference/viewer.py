@@ -24,7 +24,8 @@ def serve(paths: Sequence[Path], port: int) -> Any:
     server = viser.ViserServer("127.0.0.1", port, label="depth360", verbose=False)
     server.gui.configure_theme(show_share_button=False, show_logo=False)  # sharing would go through viser's relay
     server.scene.set_up_direction("+z")
-    server.initial_camera.position, server.initial_camera.look_at = (0, -3, 7), (0, 0, -0.5)
+    server.initial_camera.position = (0, -3, 7)
+    server.initial_camera.look_at = (0, 0, -0.5)
     choice = server.gui.add_dropdown("Cloud", [str(path) for path in paths])
     size = server.gui.add_slider("Point size (m)", 0.002, 0.2, 0.002, 0.02)
     ceiling = server.gui.add_checkbox("Ceiling", False)

@@ -36,7 +36,9 @@ def berhu(error: Tensor, threshold: Tensor | float) -> Tensor:
 def sobel(x: Tensor, diagonals: bool) -> Tensor:
     """The Sobel responses of B×1×H×W, downwards and rightwards, then along both diagonals: B×(2 or 4)×(H−2)×W."""
     left, right = x.roll(1, -1), x.roll(-1, -1)
-    above, level, below = slice(None, -2), slice(1, -1), slice(2, None)
+    above = slice(None, -2)
+    level = slice(1, -1)
+    below = slice(2, None)
     down = x[..., below, :] - x[..., above, :]
     across = right[..., level, :] - left[..., level, :]
     falling = right[..., below, :] - left[..., above, :]

@@ -36,9 +36,11 @@ def boundary_score(
     finder = EdgeFinder(valid)
     if (true_edges := finder.canny(target)).any():
         scores["dbe_acc"], scores["dbe_comp"] = _boundary_errors(finder.canny(prediction), true_edges)
-    predicted_strength, true_strength = finder.sobel(prediction), finder.sobel(target)
+    predicted_strength = finder.sobel(prediction)
+    true_strength = finder.sobel(target)
     for name, threshold in THRESHOLDS.items():
-        predicted, true = predicted_strength > threshold, true_strength > threshold
+        predicted = predicted_strength > threshold
+        true = true_strength > threshold
         if true.any():
             shared = int(np.count_nonzero(predicted & true))
             scores[f"prec_{name}"] = shared / max(int(np.count_nonzero(predicted)), 1)

@@ -29,9 +29,13 @@ def mean_over(valid: Tensor, row_weights: Tensor) -> tuple[Callable[[Tensor], Te
 def direct_metrics(p: Tensor, g: Tensor, valid: Tensor, row_weights: Tensor) -> dict[str, Tensor]:
     """The :data:`DIRECT` scores, with the ``weight`` and mean ``log_error`` that pooling them needs."""
     mean, weight = mean_over(valid, row_weights)
-    error, quotient = (p - g).abs(), p / g
-    relative, log_error, ratio = error / g, quotient.log(), torch.maximum(quotient, g / p)
-    rmse_ln, mean_log_error = mean(log_error.square()).sqrt(), mean(log_error)
+    error = (p - g).abs()
+    quotient = p / g
+    relative = error / g
+    log_error = quotient.log()
+    ratio = torch.maximum(quotient, g / p)
+    rmse_ln = mean(log_error.square()).sqrt()
+    mean_log_error = mean(log_error)
     return {
         "mae": mean(error),
         "absrel": mean(relative),

@@ -13,7 +13,8 @@ import numpy as np
 SIGMA, LOW, HIGH = math.sqrt(2), 0.15, 0.3  # iBims-1's settings, on depth scaled to [0, 1]
 
 _GAUSSIAN = cv2.getGaussianKernel(2 * int(4 * SIGMA + 0.5) + 1, SIGMA, cv2.CV_64F)
-_ONE, _SQUARE = np.ones(1), np.ones((3, 3), np.uint8)
+_ONE = np.ones(1)
+_SQUARE = np.ones((3, 3), np.uint8)
 
 
 class EdgeFinder:
@@ -53,7 +54,8 @@ class EdgeFinder:
 
 def _is_ridge(magnitude: np.ndarray, at: np.ndarray, down: np.ndarray, across: np.ndarray, width: int) -> np.ndarray:
     """Whether the flat ``magnitude`` at ``at`` is no less than its interpolated neighbours along the gradient."""
-    row_step, column_step = np.where(down < 0, -width, width), np.where(across < 0, -1, 1)
+    row_step = np.where(down < 0, -width, width)
+    column_step = np.where(across < 0, -1, 1)
     straight = np.where(np.abs(down) > np.abs(across), row_step, column_step)
     slant = np.minimum(np.abs(down), np.abs(across)) / np.maximum(np.abs(down), np.abs(across))
     ahead, behind = (

@@ -35,7 +35,8 @@ def seam_error(p: Tensor, g: Tensor, valid: Tensor, row_weights: Tensor) -> dict
 
 def error_by_latitude(p: Tensor, g: Tensor, valid: Tensor, row_weights: Tensor) -> dict[str, Tensor]:
     """AbsRel in each of :data:`LATITUDE_BANDS`."""
-    rows, count = p.shape[-2], len(LATITUDE_BANDS)
+    rows = p.shape[-2]
+    count = len(LATITUDE_BANDS)
     band = (2 * torch.arange(rows, device=p.device) + 1) * count // (2 * rows)
     weights = row_weights * (band == torch.arange(count, device=p.device)[:, None])
     means = mean_over(valid[:, None], weights)[0](((p - g).abs() / g)[:, None])

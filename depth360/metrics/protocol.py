@@ -88,7 +88,8 @@ class Protocol:
             p = p.clamp(min=FLOOR)
             p = p * (_median(g, valid) / _median(p, valid))
         elif self.align == "scale_shift":
-            p_centred, g_mean = p - _mean(p, valid), _mean(g, valid)
+            p_centred = p - _mean(p, valid)
+            g_mean = _mean(g, valid)
             variance = _mean(p_centred.square(), valid)
             # A constant prediction has only rounding noise left to scale.
             scale = (_mean(p_centred * (g - g_mean), valid) / variance).where(variance > 1e-11 * _mean(p * p, valid), 0)

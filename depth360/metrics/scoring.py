@@ -1,6 +1,7 @@
 """Scoring images under a protocol."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -8,12 +9,15 @@ from torch import Tensor
 
 from depth360.errors import InputError
 from depth360.metrics import direct, geometry
+from depth360.metrics.catalogue import DepthMetric
 from depth360.metrics.protocol import Protocol, get_protocol
 from depth360.metrics.table import BOOKKEEPING
 from depth360.tensors import at_least_float32
 
 
-def image_metrics(prediction: Tensor, truth: Tensor, mask: Tensor, protocol: Protocol) -> dict[str, Tensor]:
+def image_metrics(
+    prediction: Tensor, truth: Tensor, mask: Tensor, protocol: Protocol, own: Sequence[DepthMetric] = ()
+) -> dict[str, Tensor]:
     """Score each image of a batch, on its device and without waiting for it.
 
     Args:
@@ -21,6 +25,7 @@ def image_metrics(prediction: Tensor, truth: Tensor, mask: Tensor, protocol: Pro
         truth: B×1×H×W metres.
         mask: B×1×H×W, true where the truth was measured. The protocol narrows it.
         protocol: How to score.
+        own: The user's metrics, which are added.
 
     Returns:
         B values for each metric, NaN where an image has no pixel for it, and for each of :data:`BOOKKEEPING`.
@@ -34,6 +39,13 @@ def image_metrics(prediction: Tensor, truth: Tensor, mask: Tensor, protocol: Pro
     if protocol.geometry:
         for metric in (geometry.normal_metrics, geometry.seam_error, geometry.error_by_latitude):
             scores |= metric(p, g, valid, weights)
+    for extra in own:
+        values = extra(p[:, None], g[:, None], valid[:, None])
+        if not isinstance(values, Tensor) or values.shape != p.shape[:1]:
+            raise InputError(
+                f"The metric {extra.name} must return a tensor with one score for each of {len(p)} panoramas."
+            )
+        scores[extra.name] = values.float().where(scores["weight"] > 0, torch.nan)
     # Clipping and the floor would hide an infinite prediction, and squares can overflow.
     raw = at_least_float32(prediction[:, 0]).where(valid, 1)
     pixels = {"measured": mask[:, 0], "counted": valid, "zero": raw == 0, "negative": raw < 0}

@@ -65,7 +65,8 @@ class ScoreTable:
             return dict.fromkeys(self.names, np.nan)
         means = {name: _mean(self.columns[name], np.ones(len(self.index))) for name in self.names}
         if self.pooled:
-            weight, log_error = self.columns["weight"], self.columns["log_error"]
+            weight = self.columns["weight"]
+            log_error = self.columns["log_error"]
             for name in DIRECT:
                 power = 2 if name in ROOTS else 1
                 means[name] = _mean(self.columns[name] ** power, weight) ** (1 / power)

@@ -1,10 +1,12 @@
 """What every depth network takes and returns."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from torch import Tensor, nn
 
 from depth360.errors import InputError
+from depth360.figures.picture import Picture
 
 INITIAL_DEPTH = 2.0  # metres; where the bias of each depth head starts
 
@@ -30,6 +32,10 @@ class DepthNetwork(nn.Module):
 
     def check_height(self, height: int) -> None:
         """Raise :class:`InputError` if the network cannot take panoramas of this height."""
+
+    def pictures(self, rgb: Tensor, truth: Tensor, output: Any) -> list[Picture]:
+        """Pictures of the network's inside for a batch of one. ``truth`` is NaN where it does not count."""
+        return []
 
     def recomputable(self) -> list[nn.Module]:
         """The parts that activation checkpointing runs again. None of them may change its input."""

@@ -28,10 +28,7 @@ def make_circular(encoder: Encoder) -> None:
 
 
 def _wrap(margin: int, _layer: nn.Module, inputs: tuple[Tensor]) -> Tensor:
-    x, width = inputs[0], inputs[0].shape[-1]
-    if margin <= width:
-        return wrap_columns(x, margin)
-    return x[..., torch.arange(-margin, width + margin, device=x.device) % width]
+    return wrap_columns(inputs[0], margin)
 
 
 @torch.no_grad()

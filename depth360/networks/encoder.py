@@ -12,7 +12,7 @@ from timm.models import FeatureDictNet
 from torch import Tensor, nn
 
 from depth360.errors import InputError
-from depth360.networks.timm_models import create_model
+from depth360.networks.timm_models import create_model, register_statistics
 
 Edits = Mapping[int, Callable[[Tensor], Tensor]]
 
@@ -57,9 +57,7 @@ class Encoder(nn.Module):
         taps = {stage["reduction"]: paths.get(stage["module"].replace(".", "_")) for stage in stages}
         self._taps = {stride: path for stride, path in taps.items() if path and stride in self.channels}
         self._chain = _chain(self.body, self._taps)
-        for statistic in ("mean", "std"):
-            values = torch.tensor(self.body.pretrained_cfg[statistic]).view(3, 1, 1)
-            self.register_buffer(statistic, values, persistent=False)
+        register_statistics(self, self.body)
 
     def forward(self, rgb: Tensor, edits: Edits) -> dict[int, Tensor]:
         """Features of B×3×h×w RGB in [0, 1], each B×channels[s]×h/s×w/s.
@@ -148,7 +146,8 @@ def resized(x: Tensor, size: tuple[int, ...]) -> Tensor:
 
 
 def _create(name: str, pretrained: bool, weights: Path | None) -> Any:
-    body, load = create_model(name, pretrained, weights, features_only=True), pretrained or weights is not None
+    body = create_model(name, pretrained, weights, features_only=True)
+    load = pretrained or weights is not None
     for module in body.modules():
         # timm starts residual branches switched off; the papers' torchvision ResNets do not.
         if not load and isinstance(module, nn.BatchNorm2d) and module.affine and not module.weight.any():
@@ -172,8 +171,10 @@ def _chain(body: nn.Module, taps: dict[int, str]) -> dict[int, list[str]]:
         names = [name for name, _ in body.named_children() if name != "blocks"] + blocks
     else:
         return {}
-    chain, start = {}, 0
+    chain = {}
+    start = 0
     for stride, tap in taps.items():
         stop = names.index(tap) + 1
-        chain[stride], start = names[start:stop], stop
+        chain[stride] = names[start:stop]
+        start = stop
     return chain

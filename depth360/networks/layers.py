@@ -13,6 +13,8 @@ from torch import Tensor, nn
 
 def wrap_columns(x: Tensor, margin: int = 1) -> Tensor:
     """Pad the last axis circularly by ``margin`` on both sides."""
+    if margin > (width := x.shape[-1]):
+        return x[..., torch.arange(-margin, width + margin, device=x.device) % width]
     return _WrapColumns.apply(x, margin)
 
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from depth360.geometry.sphere import MAX_HEIGHT
 from depth360.networks.base import INITIAL_DEPTH, DepthNetwork, DepthOutput, check_panoramas
 
+SMALL: dict[str, object] = {}
 _BINS = 2**16
 
 

@@ -16,8 +16,12 @@ class SphericalConv(nn.Module):
 
     def __init__(self, conv: nn.Conv2d) -> None:
         super().__init__()
-        self.weight, self.bias, self.groups = conv.weight, conv.bias, conv.groups
-        self.size, self.stride, self.dilation = conv.kernel_size[0], conv.stride[0], conv.dilation[0]
+        self.weight = conv.weight
+        self.bias = conv.bias
+        self.groups = conv.groups
+        self.size = conv.kernel_size[0]
+        self.stride = conv.stride[0]
+        self.dilation = conv.dilation[0]
 
     def forward(self, x: Tensor) -> Tensor:
         dtype = torch.promote_types(x.dtype, torch.float32)
@@ -29,7 +33,8 @@ def make_spherical(encoder: nn.Module) -> None:
     """Replace every convolution wider than one pixel."""
     for name, conv in list(encoder.named_modules()):
         if isinstance(conv, nn.Conv2d) and conv.kernel_size != (1, 1):
-            size, dilation = conv.kernel_size[0], conv.dilation[0]
+            size = conv.kernel_size[0]
+            dilation = conv.dilation[0]
             centred = size % 2 and conv.kernel_size[1] == size and conv.padding == (dilation * (size // 2),) * 2
             if type(conv) is not nn.Conv2d or not centred:
                 raise InputError(

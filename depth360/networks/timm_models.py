@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import timm
+import torch
+from torch import nn
 
 from depth360.errors import InputError
 
@@ -30,3 +32,10 @@ def create_model(name: str, pretrained: bool, weights: Path | None, **options: A
         raise InputError(
             f"Could not build encoder {name!r} ({cause}). {remedy if load else 'Choose another.'}"
         ) from error
+
+
+def register_statistics(encoder: nn.Module, body: Any) -> None:
+    """Give ``encoder`` the 3×1×1 buffers ``mean`` and ``std`` with which timm's ``body`` was trained."""
+    for statistic in ("mean", "std"):
+        values = torch.tensor(body.pretrained_cfg[statistic]).view(3, 1, 1)
+        encoder.register_buffer(statistic, values, persistent=False)

@@ -98,7 +98,8 @@ def _into_four(a0: np.ndarray, a1: np.ndarray) -> list[np.ndarray]:
 
 
 def _into_eight(y0: np.ndarray, y1: np.ndarray) -> list[np.ndarray]:
-    (b1, b3), (b0, b2) = y0, y1
+    (b1, b3) = y0
+    (b0, b2) = y1
     wide = zip(_split_rows(b0, 1), _split_rows(b1, -1), strict=True)
     tall = zip(_split_columns(b2, 1), _split_columns(b3, -1), strict=True)
     return [np.stack(pair) for pair in (*wide, *tall)]
@@ -123,7 +124,8 @@ def _shear_columns(x: np.ndarray, shear: int) -> np.ndarray:
 
 def _split_rows(x: np.ndarray, shear: int) -> list[np.ndarray]:
     """The two polyphase components of a parallelogram lattice."""
-    even, odd = x[..., ::2, :], x[..., 1::2, :]
+    even = x[..., ::2, :]
+    odd = x[..., 1::2, :]
     return [_shear_rows(even, shear), _shear_rows(np.roll(odd, -1, -1) if shear > 0 else odd, shear)]
 
 

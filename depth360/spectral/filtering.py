@@ -97,7 +97,8 @@ def _extend(x: Tensor, dim: int, margin: int, twist: int) -> Tensor:
     periods = -(-margin // size)
     pieces = []
     for period in range(-periods, periods + 1):
-        start, stop = max(-margin - period * size, 0), min(size + margin - period * size, size)
+        start = max(-margin - period * size, 0)
+        stop = min(size + margin - period * size, size)
         piece = x.narrow(dim, start, stop - start)
         pieces.append(piece.roll(-twist * period, -1) if twist * period else piece)
     return torch.cat(pieces, dim)

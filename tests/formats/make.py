@@ -12,10 +12,10 @@ import numpy as np
 import torch
 
 from depth360.data.rooms import Rooms
-from depth360.experiments.run import RunFolder
-from depth360.experiments.storage import FORMAT_VERSION, write_yaml
-from tests.commands import finish, start
-from tests.miniature import write
+from depth360.runs.folder import RunFolder
+from depth360.storage import FORMAT_VERSION, write_yaml
+from tests.support.commands import finish, start
+from tests.support.miniature import write
 
 SMALL = {"encoder": "test_resnet", "pretrained": False}
 ROWS = {

@@ -40,7 +40,9 @@ class Pano3D(Layout):
         check_choice("data.subset", subset, get_args(Pano3DSubset))
         if part is not None and not (root / part).is_dir():
             raise InputError(f"data.part is {part}, but {root} has no such folder.")
-        self.subset, self.part, self.official = subset, part, _COUNTS[subset]
+        self.subset = subset
+        self.part = part
+        self.official = _COUNTS[subset]
         self.buildings: dict[str, Split] = {}
         if subset == "matterport3d":
             self.buildings = {house: split for house, split in HOUSES.items() if house != "gYvKGZ5eRqb"}

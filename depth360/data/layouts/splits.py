@@ -22,7 +22,8 @@ class Splits:
     """
 
     def __init__(self, layout: Layout, lists: Mapping[Split, Path | None]) -> None:
-        self.layout, self.lists = layout, {split: path for split, path in lists.items() if path}
+        self.layout = layout
+        self.lists = {split: path for split, path in lists.items() if path}
         self._entries: dict[Split, dict[str, Listed]] = {}
         self._members: dict[Split, Members] = {}
 
@@ -99,7 +100,8 @@ class Splits:
         return set(ranked[: min(max(count, 1), len(ranked) - 1)])
 
     def _absent(self, split: Split, origin: Split, single_scene: bool) -> InputError:
-        root, advice = self.layout.root, f"Check that data.root holds {self.layout.tree}"
+        root = self.layout.root
+        advice = f"Check that data.root holds {self.layout.tree}"
         if single_scene:
             cause = "the training data has only one scene, so none can be held out. Give data.val_list."
         elif origin in self.lists:

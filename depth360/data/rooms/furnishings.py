@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,10 @@ def _table_lamp(piece: Piece, rng: Generator, x: float, z: float, y: float) -> N
 
 
 def made_bed(rng: Generator) -> Piece:
-    piece, cover, half, top = Piece(), _soft(rng), rng.uniform(0.5, 1.0), rng.uniform(0.45, 0.7)
+    piece = Piece()
+    cover = _soft(rng)
+    half = rng.uniform(0.5, 1.0)
+    top = rng.uniform(0.45, 0.7)
     piece.box((-half - 0.08, half + 0.08), (0, rng.uniform(0.9, 1.5)), (0, 0.1), _either(rng, _soft, veneer))
     piece.box((-half, half), (0.03, 0.3), (0.1, 2.08), veneer(rng))
     piece.box((-half, half), (0.3, top - 0.03), (0.1, 2.1), white(rng)._replace(bevel=0.08))
@@ -65,12 +69,19 @@ def made_bed(rng: Generator) -> Piece:
 
 def couch(rng: Generator) -> Piece:
     """An armchair, a sofa, or one with a chaise."""
-    piece, cloth, seats = Piece(), _soft(rng), int(rng.integers(1, 5))
-    width, depth, back = rng.uniform(0.55, 0.8), rng.uniform(0.8, 1.05), rng.uniform(0.7, 1.0)
-    half, arm, chaise = seats * width / 2, rng.uniform(0.08, 0.25), seats > 2 and rng.random() < 0.6
+    piece = Piece()
+    cloth = _soft(rng)
+    seats = int(rng.integers(1, 5))
+    width = rng.uniform(0.55, 0.8)
+    depth = rng.uniform(0.8, 1.05)
+    back = rng.uniform(0.7, 1.0)
+    half = seats * width / 2
+    arm = rng.uniform(0.08, 0.25)
+    chaise = seats > 2 and rng.random() < 0.6
     piece.box((-half, half), (0.05, back - 0.08), (0, 0.2), cloth)
     for seat in range(seats):
-        x, front = (seat * width - half, (seat + 1) * width - half), depth + 0.7 * (chaise and seat == 0)
+        x = (seat * width - half, (seat + 1) * width - half)
+        front = depth + 0.7 * (chaise and seat == 0)
         piece.box(x, (0.05, 0.28), (0.2, front - 0.02), cloth)
         piece.box(x, (0.28, 0.45), (0.2, front), cloth)
         piece.strut(x, (0.43, 0.33), (back, 0.2), 0.2, cloth)
@@ -84,13 +95,17 @@ def couch(rng: Generator) -> Piece:
 
 
 def ottoman(rng: Generator) -> Piece:
-    piece, (x, z) = Piece(), rng.uniform(0.2, 0.55, 2).tolist()
+    piece = Piece()
+    (x, z) = rng.uniform(0.2, 0.55, 2).tolist()
     piece.box((-x, x), (0.02, rng.uniform(0.35, 0.5)), (-z, z), _soft(rng), Shape(int(rng.integers(3))))
     return piece
 
 
 def swivel_chair(rng: Generator) -> Piece:
-    piece, cloth, frame, seat = Piece(), _soft(rng), metal(rng), rng.uniform(0.45, 0.55)
+    piece = Piece()
+    cloth = _soft(rng)
+    frame = metal(rng)
+    seat = rng.uniform(0.45, 0.55)
     piece.solids += [Solid(Shape.BOX, (0, 0.06, 0), (0.3, 0.02, 0.02), k * math.pi / 3, frame) for k in range(3)]
     piece.post(0, 0, 0.03, (0.06, seat), frame)
     piece.box((-0.24, 0.24), (seat - 0.08, seat), (-0.24, 0.24), cloth)
@@ -113,8 +128,10 @@ def workstation(rng: Generator) -> Piece:
 
 
 def meeting_table(rng: Generator) -> Piece:
-    half, depth = rng.uniform(0.7, 1.9), rng.uniform(0.4, 0.65)
-    piece, seat = basic.table(rng, half, (-depth, depth), 0.75), _either(rng, swivel_chair, basic.chair)
+    half = rng.uniform(0.7, 1.9)
+    depth = rng.uniform(0.4, 0.65)
+    piece = basic.table(rng, half, (-depth, depth), 0.75)
+    seat = _either(rng, swivel_chair, basic.chair)
     for x in np.linspace(0.35 - half, half - 0.35, round(half / 0.38)).tolist():
         for side, yaw in ((-1, 0.0), (1, math.pi)):
             piece.add(seat, Pose(x, side * (depth + rng.uniform(0, 0.2)), yaw + rng.normal(0, 0.2)))
@@ -122,7 +139,10 @@ def meeting_table(rng: Generator) -> Piece:
 
 
 def rack(rng: Generator) -> Piece:
-    piece, board, half, pitch = Piece(), veneer(rng), rng.uniform(0.4, 1.3), rng.uniform(0.33, 0.5)
+    piece = Piece()
+    board = veneer(rng)
+    half = rng.uniform(0.4, 1.3)
+    pitch = rng.uniform(0.33, 0.5)
     levels = np.arange(rng.choice([0.08, 0.08, 1.2]), rng.uniform(1.7, 2.3), pitch).tolist()
     for x in (-half, 0, half):
         piece.box((x - 0.015, x + 0.015), (levels[0], levels[-1]), (0, 0.38), board)
@@ -136,13 +156,16 @@ def rack(rng: Generator) -> Piece:
 
 
 def heap(rng: Generator) -> Piece:
-    piece, reach = Piece(), rng.uniform(0.1, 0.6)
+    piece = Piece()
+    reach = rng.uniform(0.1, 0.6)
     _strew(piece, rng, (-reach, reach), (0.45, 0.5 + reach), 0, int(rng.integers(1, 7)), rng.uniform(0.15, 0.32))
     return piece
 
 
 def island(rng: Generator) -> Piece:
-    half, depth, stool = rng.uniform(0.6, 1.5), rng.uniform(0.6, 1.0), Piece()
+    half = rng.uniform(0.6, 1.5)
+    depth = rng.uniform(0.6, 1.0)
+    stool = Piece()
     piece = basic.cabinet(rng, half, 0.87, depth)
     piece.box((-half - 0.03, half + 0.03), (0.87, 0.92), (-0.2, depth + 0.04), _either(rng, white, metal))
     _strew(piece, rng, (0.1 - half, half - 0.1), (0, depth - 0.1), 0.92, int(rng.integers(6)))
@@ -155,16 +178,19 @@ def island(rng: Generator) -> Piece:
 
 def appliance(rng: Generator) -> Piece:
     """A refrigerator, a washing machine or a filing cabinet."""
-    piece, half, top = Piece(), rng.uniform(0.22, 0.45), rng.choice([0.85, 1.35, 1.8])
+    piece = Piece()
+    half = rng.uniform(0.22, 0.45)
+    top = rng.choice([0.85, 1.35, 1.8])
     case = _either(rng, white, metal)._replace(bevel=0.02)
-    for low, high in np.lib.stride_tricks.sliding_window_view(np.linspace(0.02, top, rng.integers(2, 6)), 2).tolist():
+    for low, high in pairwise(np.linspace(0.02, top, rng.integers(2, 6)).tolist()):
         piece.box((-half, half), (low, high - 0.012), (0.02, 0.65), case)
         piece.box((-0.1, 0.1), (high - 0.1, high - 0.08), (0.65, 0.68), metal(rng))
     return piece
 
 
 def bathtub(rng: Generator) -> Piece:
-    piece, enamel = Piece(), white(rng)._replace(bevel=0.03)
+    piece = Piece()
+    enamel = white(rng)._replace(bevel=0.03)
     piece.box((-0.85, 0.85), (0, 0.15), (0, 0.75), enamel)
     for x, z in (((-0.85, 0.85), (0, 0.08)), ((-0.85, 0.85), (0.67, 0.75))):
         piece.box(x, (0, 0.56), z, enamel)
@@ -174,7 +200,8 @@ def bathtub(rng: Generator) -> Piece:
 
 
 def toilet(rng: Generator) -> Piece:
-    piece, enamel = Piece(), white(rng)._replace(bevel=0.04)
+    piece = Piece()
+    enamel = white(rng)._replace(bevel=0.04)
     piece.box((-0.2, 0.2), (0.35, 0.8), (0, 0.19), enamel)
     piece.box((-0.12, 0.12), (0, 0.3), (0.1, 0.55), enamel, Shape.CYLINDER)
     piece.box((-0.19, 0.19), (0.26, 0.43), (0.15, 0.7), enamel, Shape.CYLINDER)
@@ -182,7 +209,9 @@ def toilet(rng: Generator) -> Piece:
 
 
 def leafy_plant(rng: Generator) -> Piece:
-    piece, top, green = Piece(), rng.uniform(0.8, 1.9), plain(color(rng, (0.2, 0.36), (0.5, 0.9), (0.25, 0.55)))
+    piece = Piece()
+    top = rng.uniform(0.8, 1.9)
+    green = plain(color(rng, (0.2, 0.36), (0.5, 0.9), (0.25, 0.55)))
     piece.post(0, 0.42, rng.uniform(0.12, 0.2), (0, 0.35), _either(rng, white, metal))
     piece.post(0, 0.42, 0.015, (0.35, top - 0.1), green)
     for yaw, y, lift in rng.uniform((0, 0.45, -0.15), (2 * math.pi, top, 0.25), (22, 3)).tolist():
@@ -194,7 +223,9 @@ def leafy_plant(rng: Generator) -> Piece:
 
 def screen(rng: Generator) -> Piece:
     """A television or a whiteboard on the wall."""
-    piece, half, y = Piece(), rng.uniform(0.4, 1.1), rng.uniform(0.85, 1.1)
+    piece = Piece()
+    half = rng.uniform(0.4, 1.1)
+    y = rng.uniform(0.85, 1.1)
     face = Material(color(rng), color(rng), Pattern.BLOTCHES, 0.4, 0.5), plain((0.008,) * 3), white(rng)
     piece.box((-half, half), (y, y + 1.1 * half), (0, 0.05), metal(rng))
     piece.box((0.02 - half, half - 0.02), (y + 0.02, y + 1.1 * half - 0.02), (0, 0.053), face[rng.integers(3)])
@@ -202,13 +233,16 @@ def screen(rng: Generator) -> Piece:
 
 
 def leaning_board(rng: Generator) -> Piece:
-    piece, half = Piece(), rng.uniform(0.25, 0.6)
+    piece = Piece()
+    half = rng.uniform(0.25, 0.6)
     piece.strut((-half, half), (0.02, rng.uniform(0.2, 0.5)), (rng.uniform(0.9, 1.9), 0.04), 0.03, veneer(rng))
     return piece
 
 
 def drapes(rng: Generator) -> Piece:
-    piece, cloth, top = Piece(), fabric(rng), rng.uniform(2.1, 2.4)
+    piece = Piece()
+    cloth = fabric(rng)
+    top = rng.uniform(2.1, 2.4)
     for x in np.cumsum(rng.uniform(0.07, 0.13, rng.integers(5, 22))).tolist():
         piece.post(x, 0.08, 0.07, (0.03, top), cloth)
     return piece

@@ -22,14 +22,18 @@ def _legs(piece: Piece, x: Span, z: Span, top: float, radius: float, material: M
 
 def _clutter(piece: Piece, rng: Generator, x: Span, z: Span, top: float) -> None:
     for _ in range(rng.integers(4)):
-        radius, shape = rng.uniform(0.04, 0.11), Shape(int(rng.integers(3)))
+        radius = rng.uniform(0.04, 0.11)
+        shape = Shape(int(rng.integers(3)))
         place = rng.uniform(x[0] + radius, x[1] - radius), rng.uniform(z[0] + radius, z[1] - radius)
         piece.post(*place, radius, (top, top + rng.uniform(0.06, 0.35)), plain(color(rng)), shape)
 
 
 def sofa(rng: Generator) -> Piece:
-    piece, cloth, seats = Piece(), fabric(rng), int(rng.integers(1, 4))
-    half, depth = seats * rng.uniform(0.3, 0.36), rng.uniform(0.8, 1.0)
+    piece = Piece()
+    cloth = fabric(rng)
+    seats = int(rng.integers(1, 4))
+    half = seats * rng.uniform(0.3, 0.36)
+    depth = rng.uniform(0.8, 1.0)
     _legs(piece, (-half, half), (0, depth), 0.1, 0.025, metal(rng))
     piece.box((-half, half), (0.1, 0.32), (0.01, depth - 0.03), cloth)
     piece.box((-half, half), (0.32, rng.uniform(0.75, 0.95)), (0.01, 0.22), cloth)
@@ -43,8 +47,11 @@ def sofa(rng: Generator) -> Piece:
 
 
 def bed(rng: Generator) -> Piece:
-    piece, frame, sheet = Piece(), veneer(rng), white(rng)
-    half, top = rng.uniform(0.45, 0.95), rng.uniform(0.45, 0.62)
+    piece = Piece()
+    frame = veneer(rng)
+    sheet = white(rng)
+    half = rng.uniform(0.45, 0.95)
+    top = rng.uniform(0.45, 0.62)
     piece.box((-half - 0.04, half + 0.04), (0, rng.uniform(0.85, 1.3)), (0, 0.07), frame)
     piece.box((-half - 0.03, half + 0.03), (0.06, 0.28), (0.07, 2.1), frame)
     piece.box((-half, half), (0.28, top), (0.07, 2.06), sheet)
@@ -55,7 +62,9 @@ def bed(rng: Generator) -> Piece:
 
 
 def cabinet(rng: Generator, half: float, top: float, depth: float) -> Piece:
-    piece, front, handle = Piece(), veneer(rng), metal(rng)
+    piece = Piece()
+    front = veneer(rng)
+    handle = metal(rng)
     piece.box((-half, half), (0, top), (0, depth), plain(front.accent))
     edges = np.linspace(-half, half, max(round(half / 0.25), 1) + 1)
     grip = min(top - 0.25, 1.0)
@@ -70,7 +79,9 @@ def wardrobe(rng: Generator) -> Piece:
 
 
 def sideboard(rng: Generator) -> Piece:
-    half, top, depth = rng.uniform(0.25, 1.0), rng.uniform(0.45, 0.95), rng.uniform(0.38, 0.5)
+    half = rng.uniform(0.25, 1.0)
+    top = rng.uniform(0.45, 0.95)
+    depth = rng.uniform(0.38, 0.5)
     piece = cabinet(rng, half, top, depth)
     if half > 0.55 and rng.random() < 0.5:
         piece.post(0, 0.2, 0.04, (top, top + 0.1), metal(rng))
@@ -91,7 +102,10 @@ def kitchen(rng: Generator) -> Piece:
 
 
 def bookcase(rng: Generator) -> Piece:
-    piece, board, half, shelves = Piece(), veneer(rng), rng.uniform(0.35, 0.9), int(rng.integers(3, 7))
+    piece = Piece()
+    board = veneer(rng)
+    half = rng.uniform(0.35, 0.9)
+    shelves = int(rng.integers(3, 7))
     for side in (-1, 1):
         piece.box((side * half, side * (half + 0.025)), (0, 0.36 * shelves + 0.08), (0, 0.32), board)
     for shelf in range(shelves + 1):
@@ -105,7 +119,8 @@ def bookcase(rng: Generator) -> Piece:
 
 
 def table(rng: Generator, half: float, z: Span, top: float) -> Piece:
-    piece, board = Piece(), veneer(rng)
+    piece = Piece()
+    board = veneer(rng)
     piece.box((-half, half), (top - 0.04, top), z, board)
     _legs(piece, (-half, half), z, top - 0.04, rng.uniform(0.015, 0.035), board if rng.random() < 0.5 else metal(rng))
     _clutter(piece, rng, (-half, half), z, top)
@@ -113,7 +128,8 @@ def table(rng: Generator, half: float, z: Span, top: float) -> Piece:
 
 
 def chair(rng: Generator) -> Piece:
-    piece, frame = Piece(), wood(rng) if rng.random() < 0.6 else metal(rng)
+    piece = Piece()
+    frame = wood(rng) if rng.random() < 0.6 else metal(rng)
     _legs(piece, (-0.22, 0.22), (-0.22, 0.22), 0.42, 0.016, frame)
     piece.box((-0.22, 0.22), (0.42, 0.47), (-0.22, 0.22), fabric(rng))
     piece.box((-0.22, 0.22), (rng.uniform(0.6, 0.82), 0.9), (-0.22, -0.19), frame)
@@ -131,13 +147,17 @@ def desk(rng: Generator) -> Piece:
 
 
 def radiator(rng: Generator) -> Piece:
-    piece, half, paint = Piece(), rng.uniform(0.3, 0.7), white(rng)
+    piece = Piece()
+    half = rng.uniform(0.3, 0.7)
+    paint = white(rng)
     piece.box((-half, half), (0.15, 0.72), (0.03, 0.11), Material(paint.color, (0.3,) * 3, Pattern.STRIPES, 0.07))
     return piece
 
 
 def chimney_breast(rng: Generator) -> Piece:
-    piece, half, depth = Piece(), rng.uniform(0.55, 0.9), rng.uniform(0.3, 0.6)
+    piece = Piece()
+    half = rng.uniform(0.55, 0.9)
+    depth = rng.uniform(0.3, 0.6)
     piece.box((-half, half), (0, 5), (0, depth), materials.wall_finish(rng))
     piece.box((-0.4, 0.4), (0, 0.75), (depth, depth + 0.01), plain((0.01,) * 3))
     piece.box((-half, half), (1.05, 1.12), (depth, depth + 0.15), veneer(rng))
@@ -145,7 +165,10 @@ def chimney_breast(rng: Generator) -> Piece:
 
 
 def picture(rng: Generator) -> Piece:
-    piece, half, tall, y = Piece(), rng.uniform(0.18, 0.65), rng.uniform(0.18, 0.42), rng.uniform(1.45, 1.75)
+    piece = Piece()
+    half = rng.uniform(0.18, 0.65)
+    tall = rng.uniform(0.18, 0.42)
+    y = rng.uniform(1.45, 1.75)
     art = Material(color(rng), color(rng), Pattern.BLOTCHES, rng.uniform(0.15, 0.5))
     piece.box((-half, half), (y - tall, y + tall), (0, 0.03), veneer(rng))
     piece.box((0.04 - half, half - 0.04), (y - tall + 0.04, y + tall - 0.04), (0.03, 0.034), art)
@@ -153,14 +176,18 @@ def picture(rng: Generator) -> Piece:
 
 
 def shelf(rng: Generator) -> Piece:
-    piece, half, y = Piece(), rng.uniform(0.3, 0.8), rng.uniform(1.2, 1.8)
+    piece = Piece()
+    half = rng.uniform(0.3, 0.8)
+    y = rng.uniform(1.2, 1.8)
     piece.box((-half, half), (y - 0.03, y), (0, 0.25), veneer(rng))
     _clutter(piece, rng, (-half, half), (0, 0.25), y)
     return piece
 
 
 def dining_set(rng: Generator) -> Piece:
-    half, depth, seat = rng.uniform(0.45, 1.0), rng.uniform(0.38, 0.5), chair(rng)
+    half = rng.uniform(0.45, 1.0)
+    depth = rng.uniform(0.38, 0.5)
+    seat = chair(rng)
     piece = table(rng, half, (-depth, depth), 0.75)
     for x in (-half / 2, half / 2) if half > 0.6 else (0,):
         for side, yaw in ((-1, 0.0), (1, math.pi)):
@@ -173,7 +200,10 @@ def coffee_table(rng: Generator) -> Piece:
 
 
 def round_table(rng: Generator) -> Piece:
-    piece, stand, radius, top = Piece(), metal(rng), rng.uniform(0.25, 0.55), rng.uniform(0.5, 0.78)
+    piece = Piece()
+    stand = metal(rng)
+    radius = rng.uniform(0.25, 0.55)
+    top = rng.uniform(0.5, 0.78)
     piece.post(0, 0, radius / 2, (0, 0.03), stand)
     piece.post(0, 0, 0.03, (0.03, top - 0.03), stand)
     piece.post(0, 0, radius, (top - 0.03, top), veneer(rng))
@@ -182,7 +212,8 @@ def round_table(rng: Generator) -> Piece:
 
 
 def plant(rng: Generator) -> Piece:
-    piece, top = Piece(), rng.uniform(0.8, 1.8)
+    piece = Piece()
+    top = rng.uniform(0.8, 1.8)
     leaves = Material(color(rng, (0.22, 0.38), (0.5, 0.8), (0.35, 0.6)), (0.01, 0.04, 0.01), Pattern.BLOTCHES, 0.06)
     piece.post(0, 0, rng.uniform(0.12, 0.2), (0, 0.32), plain(color(rng)))
     piece.post(0, 0, 0.015, (0.32, top - 0.1), wood(rng))
@@ -192,7 +223,9 @@ def plant(rng: Generator) -> Piece:
 
 
 def floor_lamp(rng: Generator) -> Piece:
-    piece, stand, top = Piece(), metal(rng), rng.uniform(1.4, 1.85)
+    piece = Piece()
+    stand = metal(rng)
+    top = rng.uniform(1.4, 1.85)
     piece.post(0, 0, 0.14, (0, 0.03), stand)
     piece.post(0, 0, 0.013, (0.03, top - 0.28), stand)
     piece.post(0, 0, rng.uniform(0.13, 0.22), (top - 0.28, top), white(rng)._replace(glow=rng.uniform(0, 0.8)))
@@ -200,7 +233,9 @@ def floor_lamp(rng: Generator) -> Piece:
 
 
 def railing(rng: Generator) -> Piece:
-    piece, bars, half = Piece(), metal(rng) if rng.random() < 0.5 else wood(rng), rng.uniform(0.4, 1.0)
+    piece = Piece()
+    bars = metal(rng) if rng.random() < 0.5 else wood(rng)
+    half = rng.uniform(0.4, 1.0)
     top = rng.uniform(0.9, 1.1) if rng.random() < 0.6 else rng.uniform(1.7, 2.2)
     piece.box((-half - 0.03, half + 0.03), (top, top + 0.04), (-0.03, 0.03), bars)
     for x in np.linspace(-half, half, round(half / 0.08)):

@@ -16,6 +16,7 @@ from depth360.data.rooms.scene import (
     Pattern,
     Piece,
     Scene,
+    with_materials,
 )
 from depth360.data.rooms.shell import shell
 
@@ -30,7 +31,9 @@ def random_scene(rng: Generator, realism: Realism = ()) -> Scene:
     home = rooms[rng.choice(len(rooms), p=areas / areas.sum())]
     x, z = spot(rng, home, margin=0.55 if varied else 0.7)
     camera = x, rng.triangular(*_TRIPOD_HEIGHTS) if "tripod" in realism else rng.uniform(*CAMERA_HEIGHTS), z
-    house, lighting, view = Piece(), [], materials.outdoors(rng)
+    house = Piece()
+    lighting = []
+    view = materials.outdoors(rng)
     for room in rooms:
         interior = Interior(rng, room, camera, realism)
         lighting.append(interior.varied_light(room is home) if "light" in realism else interior.light())
@@ -54,9 +57,8 @@ def _with_optics(rng: Generator, scene: Scene, home: Room) -> Scene:
         glossy = not material.bevel and rng.random() < (0.3 if material.pattern == Pattern.MOTTLED else 0.6)
         return material._replace(gloss=glossy * rng.uniform(0.2, 1), glow=material.glow * rng.uniform(0.5, 3))
 
-    finishes = {material: finished(material) for material in dict.fromkeys(s.material for s in scene.solids)}
+    solids = with_materials(scene.solids, finished)
     warmth, green = rng.normal((0.05, 0), (0.12, 0.04)).tolist()
     balance = math.exp(warmth), math.exp(green), math.exp(-warmth)
     optics = Optics(home.bounds, rng.uniform(0, 1.2), rng.uniform(0, 0.12), rng.uniform(0, 0.45), balance)
-    solids = [solid._replace(material=finishes[solid.material]) for solid in scene.solids]
     return replace(scene, solids=solids, optics=optics, exposure=rng.triangular(0.03, 0.3, 0.6))

@@ -34,7 +34,9 @@ class Interior:
     """Fills one room, keeping its doorways, its windows and the camera clear."""
 
     def __init__(self, rng: Generator, room: Room, camera: Vector, realism: Realism) -> None:
-        self.rng, self.room, self.camera = rng, room, camera
+        self.rng = rng
+        self.room = room
+        self.camera = camera
         self.contents = Piece()
         x, _, z = room.bounds
         self.inside = Bounds((x[0] + LINING, x[1] - LINING), (-1, math.inf), (z[0] + LINING, z[1] - LINING))
@@ -50,11 +52,13 @@ class Interior:
 
     def light(self) -> Lighting:
         """Hang a lamp at least a metre to the side of the camera, and let daylight in through one window."""
-        rng, room = self.rng, self.room
+        rng = self.rng
+        room = self.room
         x, z = spot(rng, room, 0.3)
         while math.dist((x, z), self.camera[::2]) < 1:
             x, z = spot(rng, room, 0.3)
-        y, radius = rng.uniform(2.1, max(room.ceiling - 0.25, 2.1)), rng.uniform(0.1, 0.25)
+        y = rng.uniform(2.1, max(room.ceiling - 0.25, 2.1))
+        radius = rng.uniform(0.1, 0.25)
         tint = materials.color(rng, (0.06, 0.14), (0, 0.2), (1, 1))
         shape = Shape.CYLINDER if rng.random() < 0.5 else Shape.ELLIPSOID
         self.contents.post(x, z, radius, (y - 0.1, y + 0.1), materials.plain(tint, glow=2), shape)
@@ -65,7 +69,8 @@ class Interior:
 
     def varied_light(self, shadows: bool) -> Lighting:
         """Any kind of ceiling lamps, and daylight. A room may be much darker or brighter than the next."""
-        rng, room = self.rng, self.room
+        rng = self.rng
+        room = self.room
         tint = materials.scaled(materials.color(rng, (0.06, 0.14), (0, 0.2), (1, 1)), rng.lognormal(0, 0.6))
         fixtures, lights = lamps.ceiling_lamps(rng, room, self.camera, tint)
         self.contents.solids += fixtures.solids
@@ -73,7 +78,8 @@ class Interior:
         return Lighting(room.bounds, materials.scaled(tint, rng.uniform(0.15, 0.7)), lights)
 
     def _daylight(self) -> list[Light]:
-        rng, room = self.rng, self.room
+        rng = self.rng
+        room = self.room
         windows = [
             w.pose.apply((sum(o.along) / 2, o.y[1] - 0.3, 0.2)) for w in room.walls for o in w.openings if o.is_window
         ]
@@ -84,7 +90,8 @@ class Interior:
 
     def build(self) -> None:
         """Shape the ceiling, hang open doors, and curve a wall."""
-        rng, room = self.rng, self.room
+        rng = self.rng
+        room = self.room
         self.contents.solids += architecture.overhead(rng, room).solids
         for wall in room.walls:
             for (left, right), (bottom, _) in wall.openings:
@@ -92,7 +99,8 @@ class Interior:
                 far = math.dist(hinge[:2], self.camera[::2]) > 1.3
                 if far and not bottom and right - left < 1.1 and rng.random() < 0.3:
                     self.contents.add(architecture.door_leaf(rng, right - left), hinge)
-        wall, radius = room.walls[rng.integers(4)], rng.uniform(0.8, 2.5)
+        wall = room.walls[rng.integers(4)]
+        radius = rng.uniform(0.8, 2.5)
         corner = Bounds((0.1, radius), (0, 9), (0.1, radius)).at(wall.pose)
         if rng.random() < 0.2 and self.inside.holds(corner) and self._take(corner):
             self.contents.add(architecture.rounded_corner(rng, radius, room.top), wall.pose)
@@ -102,8 +110,10 @@ class Interior:
         self._scatter(architecture.BUILT_IN, self.rng.poisson(0.55 * math.sqrt(self.room.area)), self._at_wall)
 
     def furnish_for_a_use(self) -> None:
-        rng, room = self.rng, self.room
-        use, crowding = furnishings.choose_use(rng, room.area), rng.uniform(0.3, 1.6)
+        rng = self.rng
+        room = self.room
+        use = furnishings.choose_use(rng, room.area)
+        crowding = rng.uniform(0.3, 1.6)
         here = all(low < place < high for place, (low, high) in zip(self.camera, room.bounds, strict=True))
         for maker in use.first:
             near = here and rng.random() < 0.6
@@ -115,7 +125,8 @@ class Interior:
         self._lay_rug()
 
     def furnish(self) -> None:
-        rng, room = self.rng, self.room
+        rng = self.rng
+        room = self.room
         if rng.random() < 0.3:
             self._cut_corner()
         self._scatter(furniture.AGAINST_WALLS, round(rng.uniform(1.1, 1.8) * math.sqrt(room.area)), self._at_wall)
@@ -124,9 +135,11 @@ class Interior:
         self._lay_rug()
 
     def _lay_rug(self) -> None:
-        rng, room = self.rng, self.room
+        rng = self.rng
+        room = self.room
         if rng.random() < 0.5:
-            (x, z), half = spot(rng, room, 1.1), rng.uniform(0.55, 1.0, 2)
+            (x, z) = spot(rng, room, 1.1)
+            half = rng.uniform(0.55, 1.0, 2)
             self.contents.box((x - half[0], x + half[0]), (0, 0.012), (z - half[1], z + half[1]), materials.fabric(rng))
 
     def _scatter(
@@ -168,7 +181,8 @@ class Interior:
 
     def _cut_corner(self) -> None:
         """Put a slanting wall across one corner."""
-        wall, (a, b) = self.room.walls[self.rng.integers(4)], self.rng.uniform(0.7, 1.6, 2).tolist()
+        wall = self.room.walls[self.rng.integers(4)]
+        (a, b) = self.rng.uniform(0.7, 1.6, 2).tolist()
         if self._take(Bounds((0, a), (0, 9), (0, b)).at(wall.pose)):
             slab = Piece()
             slab.box((0, math.hypot(a, b)), (0, self.room.top), (0, 0.03), materials.wall_finish(self.rng))

@@ -60,7 +60,8 @@ def flooring(rng: Generator) -> Material:
 
 
 def wall_finish(rng: Generator) -> Material:
-    draw, paint = rng.random(), color(rng, saturation=(0.02, 0.28), value=(0.55, 0.95))
+    draw = rng.random()
+    paint = color(rng, saturation=(0.02, 0.28), value=(0.55, 0.95))
     if draw < 0.1:
         return Material(color(rng, (0.02, 0.08), (0.3, 0.6), (0.45, 0.7)), white(rng).accent, Pattern.BRICKS, 0.11)
     if draw < 0.25:
@@ -70,7 +71,8 @@ def wall_finish(rng: Generator) -> Material:
 
 
 def outdoors(rng: Generator) -> Material:
-    sky, trees = color(rng, (0.55, 0.62), (0.05, 0.45), (0.9, 1)), color(rng, (0.15, 0.35), (0.2, 0.6), (0.4, 0.7))
+    sky = color(rng, (0.55, 0.62), (0.05, 0.45), (0.9, 1))
+    trees = color(rng, (0.15, 0.35), (0.2, 0.6), (0.4, 0.7))
     return Material(sky, trees, Pattern.OUTDOORS, 0.3, glow=rng.uniform(1, 2.5))
 
 

@@ -17,7 +17,8 @@ def openness(offset: np.ndarray, normal: np.ndarray) -> np.ndarray:
     occlusion = np.zeros(offset.shape[:2], np.float32)
     for degrees, reach in ((1.2, 0.12), (3.5, 0.35), (9, 0.9)):
         towards = _blurred(offset, degrees) - offset
-        ahead, squared = np.einsum("ijk,ijk->ij", towards, normal), np.einsum("ijk,ijk->ij", towards, towards)
+        ahead = np.einsum("ijk,ijk->ij", towards, normal)
+        squared = np.einsum("ijk,ijk->ij", towards, towards)
         occlusion += ahead.clip(0) * reach / (0.15 * reach**2 + squared)
     return np.exp(-0.45 * occlusion)
 
@@ -35,7 +36,8 @@ def reflections(
         exits = np.fmax((low - offset) / ray, (high - offset) / ray)
     length = np.fmin(np.fmin(exits[..., 0], exits[..., 1]), exits[..., 2]).clip(0, 30)
     column, row = sphere.pixel_position(offset + ray * length[..., None], height)
-    column, row = column - heading / np.pi * height, row.clip(0, height - 1)
+    column = column - heading / np.pi * height
+    row = row.clip(0, height - 1)
     seen = cv2.remap(_blurred(radiance, 1.5), column, row, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
     return seen * (0.05 + 0.6 * np.square(np.square(1 - np.abs(cosine))))  # Fresnel's rise at grazing angles
 
@@ -51,7 +53,8 @@ def _blurred(image: np.ndarray, degrees: float) -> np.ndarray:
     """A Gaussian blur of H×2H(×C) across the seam. Wide ones are taken at a lower size."""
     height = len(image)
     rows = min(height, max(round(1.5 * 180 / degrees), _COARSE))
-    small, sigma = cv2.resize(image, (2 * rows, rows), interpolation=cv2.INTER_AREA), degrees * rows / 180
+    small = cv2.resize(image, (2 * rows, rows), interpolation=cv2.INTER_AREA)
+    sigma = degrees * rows / 180
     margin = rows // 4
     blurred = cv2.GaussianBlur(cv2.copyMakeBorder(small, 0, 0, margin, margin, cv2.BORDER_WRAP), (0, 0), sigma)
     scale = rows / height

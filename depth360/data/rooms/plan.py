@@ -39,9 +39,11 @@ class Room:
     """Its walls are upright as far as ``ceiling``. A shaped ceiling climbs ``rise`` more, to ``top``."""
 
     def __init__(self, x: Span, z: Span, ceiling: float, rise: float = 0.0) -> None:
-        self.rise, self.top = rise, ceiling + rise
+        self.rise = rise
+        self.top = ceiling + rise
         self.bounds = Bounds(x, (0, self.top), z)
-        self.ceiling, self.area = ceiling, (x[1] - x[0]) * (z[1] - z[0])
+        self.ceiling = ceiling
+        self.area = (x[1] - x[0]) * (z[1] - z[0])
         corners = (x[0], z[0]), (x[0], z[1]), (x[1], z[1]), (x[1], z[0])
         self.walls = [
             Wall(Pose(*corner, k * math.pi / 2), math.dist(corner, corners[k - 1])) for k, corner in enumerate(corners)
@@ -72,18 +74,21 @@ def _plain_rooms(rng: Generator) -> list[Room]:
 
 
 def _varied_rooms(rng: Generator) -> list[Room]:
-    width, depth = rng.uniform(6, 19), rng.uniform(4, 12)
+    width = rng.uniform(6, 19)
+    depth = rng.uniform(4, 12)
     cells = [((0.0, width), (0.0, depth))]
     if depth > 6 and rng.random() < 0.4:
         near = rng.uniform(_NARROWEST_ROOM, depth - 3.7)
         corridor = near, near + rng.uniform(1.3, min(2.6, depth - near - _NARROWEST_ROOM))
         sides = [((0.0, width), (0.0, near)), ((0.0, width), (corridor[1], depth))]
-        cells, fixed = sides, [((0.0, width), corridor)]
+        cells = sides
+        fixed = [((0.0, width), corridor)]
     else:
         fixed = []
     for _ in range(rng.integers(1, 9)):
         _split(rng, cells, max(cells, key=lambda cell: max(high - low for low, high in cell) * rng.uniform(0.4, 1)))
-    usual, rooms = rng.triangular(2.3, 2.65, 3.4), []
+    usual = rng.triangular(2.3, 2.65, 3.4)
+    rooms = []
     for x, z in cells + fixed:
         span = min(x[1] - x[0], z[1] - z[0])
         ceiling = usual + (rng.uniform(0, 0.35) * span if rng.random() < 0.15 else 0)
@@ -106,22 +111,28 @@ def _join(rng: Generator, first: Room, second: Room) -> None:
     """Open the wall between two rooms, if ``second`` begins where ``first`` ends in x or z."""
     a, b = first.bounds, second.bounds
     if a.x[1] == b.x[0]:
-        walls, spans = (first.walls[3], second.walls[1]), (a.z, b.z)
+        walls = (first.walls[3], second.walls[1])
+        spans = (a.z, b.z)
     elif a.z[1] == b.z[0]:
-        walls, spans = (first.walls[2], second.walls[0]), (a.x, b.x)
+        walls = (first.walls[2], second.walls[0])
+        spans = (a.x, b.x)
     else:
         return
     walls[0].outer = walls[1].outer = False
     low, high = max(spans[0][0], spans[1][0]) + 0.15, min(spans[0][1], spans[1][1]) - 0.15
     if high - low < 1:
         return
-    draw, ceiling = rng.random(), min(first.ceiling, second.ceiling)
+    draw = rng.random()
+    ceiling = min(first.ceiling, second.ceiling)
     if draw < 0.6:
-        width, top = rng.uniform(0.75, 1.0), rng.uniform(2.0, 2.1)
+        width = rng.uniform(0.75, 1.0)
+        top = rng.uniform(2.0, 2.1)
     elif draw < 0.82:
-        width, top = min(rng.uniform(1.2, 2.2), high - low), rng.uniform(2.1, 2.3)
+        width = min(rng.uniform(1.2, 2.2), high - low)
+        top = rng.uniform(2.1, 2.3)
     else:
-        width, top = high - low, ceiling - 0.08
+        width = high - low
+        top = ceiling - 0.08
     start = low + rng.random() * (high - low - width)
     for wall in walls:
         # The wall runs along one axis, so the other coordinate does not matter.

@@ -19,8 +19,10 @@ def cast(scene: Scene, origin: Vector, heading: float, height: int) -> tuple[np.
     Returns:
         H×2H float32 metres along the ray (infinite on a miss), and the H×2H indices of the solids hit.
     """
-    yaw, pitch = scene.columns["yaw"], scene.columns["pitch"]
-    half, shape = upright_half(scene.columns["half"], pitch), np.where(pitch, Shape.BOX, scene.columns["shape"])
+    yaw = scene.columns["yaw"]
+    pitch = scene.columns["pitch"]
+    half = upright_half(scene.columns["half"], pitch)
+    shape = np.where(pitch, Shape.BOX, scene.columns["shape"])
     latitude = sphere.latitudes(height)
     # In each solid's own frame, scaled so that it fills [−1, 1]³.
     start = to_local(np.array(origin) - scene.columns["centre"], yaw) / half
@@ -32,17 +34,22 @@ def cast(scene: Scene, origin: Vector, heading: float, height: int) -> tuple[np.
     dy = np.tan(latitude) / half[:, 1:2]
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        (x_in, x_out), (z_in, z_out), (row_in, row_out) = _slab(x, dx), _slab(z, dz), _slab(y, dy)
-        column_in, column_out = np.maximum(x_in, z_in), np.minimum(x_out, z_out)
+        (x_in, x_out) = _slab(x, dx)
+        (z_in, z_out) = _slab(z, dz)
+        (row_in, row_out) = _slab(y, dy)
+        column_in = np.maximum(x_in, z_in)
+        column_out = np.minimum(x_out, z_out)
         a, b, c = dx * dx + dz * dz, x * dx + z * dz, x * x + z * z - 1
-        curved, ellipsoid = shape != Shape.BOX, shape == Shape.ELLIPSOID
+        curved = shape != Shape.BOX
+        ellipsoid = shape == Shape.ELLIPSOID
         column_in[curved], column_out[curved] = _roots(a[curved], b[curved], c[curved])
 
         columns = column_out > np.maximum(column_in, 0)
         nearest = np.min(column_in, 1, where=columns, initial=np.inf)[:, None]
         farthest = np.max(column_out, 1, where=columns, initial=0)[:, None]
         rows = (row_out > np.maximum(nearest, 0)) & (row_in < farthest)
-        first_row, last_row = rows.argmax(1), height - rows[:, ::-1].argmax(1)
+        first_row = rows.argmax(1)
+        last_row = height - rows[:, ::-1].argmax(1)
         owners, edges = np.nonzero(np.diff(columns & rows.any(1, keepdims=True), prepend=False, append=False))
 
         reach = np.full((height, 2 * height), np.inf, np.float32)
@@ -91,8 +98,10 @@ def _leaning(solid: Solid, start: np.ndarray, step: tuple[np.ndarray, ...]) -> t
     if solid.shape == Shape.CYLINDER:
         enter, leave = _roots(dx * dx + dz * dz, x * dx + z * dz, x * x + z * z - 1)
     else:
-        (x_in, x_out), (z_in, z_out) = _slab(x, dx), _slab(z, dz)
-        enter, leave = np.maximum(x_in, z_in), np.minimum(x_out, z_out)
+        (x_in, x_out) = _slab(x, dx)
+        (z_in, z_out) = _slab(z, dz)
+        enter = np.maximum(x_in, z_in)
+        leave = np.minimum(x_out, z_out)
     y_in, y_out = _slab(y, dy)
     return np.maximum(enter, y_in), np.minimum(leave, y_out)
 

@@ -1,6 +1,7 @@
 """What a scene is made of. Lengths are metres, y is height above the floor, and yaw turns +z towards +x."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -79,7 +80,8 @@ class Bounds(NamedTuple):
         return Bounds((min(xs), max(xs)), self.y, (min(zs), max(zs)))
 
     def overlaps(self, other: Bounds) -> bool:
-        (x, y, z), (a, b, c) = self, other
+        (x, y, z) = self
+        (a, b, c) = other
         return x[0] < a[1] and a[0] < x[1] and z[0] < c[1] and c[0] < z[1] and y[0] < b[1] and b[0] < y[1]
 
     def holds(self, other: Bounds) -> bool:
@@ -134,8 +136,16 @@ class Piece:
 
 def upright_half(half: np.ndarray, pitch: np.ndarray) -> np.ndarray:
     """The n×3 half sizes of the upright boxes around n leaning solids."""
-    (x, y, z), cos, sin = half.T, np.abs(np.cos(pitch)), np.abs(np.sin(pitch))
+    (x, y, z) = half.T
+    cos = np.abs(np.cos(pitch))
+    sin = np.abs(np.sin(pitch))
     return np.stack([x, y * cos + z * sin, y * sin + z * cos], 1)
+
+
+def with_materials(solids: Sequence[Solid], change: Callable[[Material], Material]) -> list[Solid]:
+    """The solids with each distinct material changed once, in the order of first use."""
+    changed = {material: change(material) for material in dict.fromkeys(solid.material for solid in solids)}
+    return [solid._replace(material=changed[solid.material]) for solid in solids]
 
 
 def _bounds(centre: np.ndarray, half: np.ndarray, yaw: np.ndarray) -> Bounds:

@@ -27,8 +27,10 @@ def shade(scene: Scene, depth: np.ndarray, hit: np.ndarray) -> np.ndarray:
     longitude = (sphere.longitudes(width) + scene.heading).astype(np.float32)
     latitude = sphere.latitudes(height).astype(np.float32)[:, None]
     table = {name: c.astype(np.float32) if c.dtype.kind == "f" else c for name, c in scene.columns.items()}
-    camera, offset = np.array(scene.camera, np.float32), depth[..., None] * sphere.direction(longitude, latitude)
-    radiance, normals = np.empty_like(offset), np.empty_like(offset)
+    camera = np.array(scene.camera, np.float32)
+    offset = depth[..., None] * sphere.direction(longitude, latitude)
+    radiance = np.empty_like(offset)
+    normals = np.empty_like(offset)
     step = max(_BLOCK_PIXELS // width, 1)
     for rows in (slice(top, top + step) for top in range(0, height, step)):
         point = camera + offset[rows]
@@ -67,7 +69,8 @@ def _surface(point: np.ndarray, solid: dict[str, np.ndarray]) -> tuple[np.ndarra
     """The unit normal and two surface coordinates in metres at h×w×3 points, each on its own solid."""
     local = _leaned(to_local(point - solid["centre"], solid["yaw"]), solid["pitch"])
     x, y, z = np.moveaxis(local / solid["half"], -1, 0)
-    box, ellipsoid = solid["shape"] == Shape.BOX, solid["shape"] == Shape.ELLIPSOID
+    box = solid["shape"] == Shape.BOX
+    ellipsoid = solid["shape"] == Shape.ELLIPSOID
     level = np.abs(y) > np.where(box, np.maximum(np.abs(x), np.abs(z)), np.sqrt(x * x + z * z))
     faces_x = np.abs(x) > np.abs(z)
     upright = ellipsoid | ~level
@@ -114,7 +117,9 @@ def _unshadowed(offset: np.ndarray, normal: np.ndarray, distance: np.ndarray, sh
     # Lifting the point by a texel or two keeps a surface from shadowing itself.
     lifted = offset + normal * (distance * (1.6 * np.pi / height) + 0.005)[:, None]
     column, row = sphere.pixel_position(lifted, height)
-    reach, left, top = np.sqrt(_dot(lifted, lifted)), np.floor(column), np.floor(row)
+    reach = np.sqrt(_dot(lifted, lifted))
+    left = np.floor(column)
+    top = np.floor(row)
     lit = np.zeros_like(distance)
     for i in (top, top + 1):
         for j in (left, left + 1):

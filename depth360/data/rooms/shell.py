@@ -13,7 +13,9 @@ _OVERLAP = 0.001  # neighbouring slabs overlap by this, so that no ray slips bet
 
 def shell(rng: Generator, room: Room, view: Material) -> Piece:
     """Close ``room`` in, but for its doorways. ``view`` is painted on the window panes."""
-    piece, finish, trim = Piece(), materials.wall_finish(rng), materials.veneer(rng)
+    piece = Piece()
+    finish = materials.wall_finish(rng)
+    trim = materials.veneer(rng)
     x, z = ((low - _OVERLAP, high + _OVERLAP) for low, high in (room.bounds.x, room.bounds.z))
     piece.box(x, (-0.2, 0), z, materials.flooring(rng))
     ceiling = materials.white(rng) if rng.random() < 0.8 else materials.wall_finish(rng)
@@ -29,8 +31,10 @@ def shell(rng: Generator, room: Room, view: Material) -> Piece:
 
 
 def _wall(rng: Generator, wall: Wall, ceiling: float, paint: Material, trim: Material, view: Material) -> Piece:
-    piece, thickness = Piece(), (-0.2 if wall.outer else 0.0, LINING)
-    top, start = ceiling + 0.1, -_OVERLAP
+    piece = Piece()
+    thickness = (-0.2 if wall.outer else 0.0, LINING)
+    top = ceiling + 0.1
+    start = -_OVERLAP
     curtain = materials.fabric(rng) if rng.random() < 0.5 else None
     for opening in sorted(wall.openings):
         left, right = opening.along

@@ -30,7 +30,10 @@ class Rooms(Source):
             raise InputError(f"The rooms' seed is {seed}; give 0 or more.")
         for feature in realism:
             check_choice("Each of data.realism", feature, FEATURES)
-        self.split, self.seed, self.realism, self.supersample = split, seed, realism, supersample
+        self.split = split
+        self.seed = seed
+        self.realism = realism
+        self.supersample = supersample
         self.key = " ".join([f"rooms {VERSION} {seed}", *sorted(set(realism)), *["aliased"] * (not supersample)])
         self.ids = [f"{split}_{index:06d}" for index in range(count)]
 

@@ -7,9 +7,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from depth360.data.rooms.scene import Material, Pattern, Solid, Texture, Vector
+from depth360.data.rooms.scene import Material, Pattern, Solid, Texture, Vector, with_materials
 
-_SIDE, _PER_KIND, _BLURS = 128, 16, 5
+_SIDE = 128
+_PER_KIND = 16
+_BLURS = 5
 _LEVELS_PER_UNIT = 40  # a tile holds 128 + this many times a value of unit variance
 
 
@@ -25,8 +27,7 @@ class _Kind(IntEnum):
 def dress(rng: Generator, solids: list[Solid]) -> list[Solid]:
     """Give every material a texture, and most of them the muted colours of real interiors."""
     saturation = rng.uniform(0.15, 1.1)
-    dressed = {material: _dressed(rng, material, saturation) for material in dict.fromkeys(s.material for s in solids)}
-    return [solid._replace(material=dressed[solid.material]) for solid in solids]
+    return with_materials(solids, lambda material: _dressed(rng, material, saturation))
 
 
 def modulation(texture: np.ndarray, u: np.ndarray, v: np.ndarray, footprint: np.ndarray) -> np.ndarray:
@@ -41,18 +42,28 @@ def modulation(texture: np.ndarray, u: np.ndarray, v: np.ndarray, footprint: np.
 
 
 def _dressed(rng: Generator, material: Material, saturation: float) -> Material:
-    draw, accent = rng.random(), material.accent
+    draw = rng.random()
+    accent = material.accent
     if material.pattern == Pattern.OUTDOORS:
-        kind, size, contrast = _Kind.LEAVES, rng.uniform(1.5, 5), rng.uniform(0.1, 0.9)
+        kind = _Kind.LEAVES
+        size = rng.uniform(1.5, 5)
+        contrast = rng.uniform(0.1, 0.9)
     elif material.pattern in (Pattern.BLOTCHES, Pattern.BOOKS):
         kind, size = (_Kind.LEAVES, rng.uniform(0.6, 2.5)) if draw < 0.6 else (_Kind.ORNAMENT, rng.uniform(0.3, 1.5))
-        contrast, accent = rng.uniform(0.15, 0.8), accent if material.pattern == Pattern.BOOKS else material.color
+        contrast = rng.uniform(0.15, 0.8)
+        accent = accent if material.pattern == Pattern.BOOKS else material.color
     elif material.pattern == Pattern.PLANKS:
-        kind, size, contrast = _Kind.GRAIN, rng.uniform(0.6, 2), rng.uniform(0.08, 0.3)
+        kind = _Kind.GRAIN
+        size = rng.uniform(0.6, 2)
+        contrast = rng.uniform(0.08, 0.3)
     elif draw < 0.65:
-        kind, size, contrast = _Kind.CLOUD, rng.uniform(1, 5), rng.uniform(0.01, 0.1)
+        kind = _Kind.CLOUD
+        size = rng.uniform(1, 5)
+        contrast = rng.uniform(0.01, 0.1)
     else:
-        kind, size, contrast = _Kind(int(rng.integers(5))), rng.uniform(0.6, 3), rng.uniform(0.05, 0.3)
+        kind = _Kind(int(rng.integers(5)))
+        size = rng.uniform(0.6, 3)
+        contrast = rng.uniform(0.05, 0.3)
     if material.pattern in (Pattern.TILES, Pattern.STRIPES, Pattern.BRICKS):
         accent = _mix(material.color, accent, rng.uniform(0.15, 1))
     saturation = rng.uniform(1, 1.6) if rng.random() < 0.1 else saturation ** (0.3 if kind == _Kind.GRAIN else 1)
@@ -70,7 +81,8 @@ def _mix(a: Vector, b: Vector, share: float) -> Vector:
 @cache
 def _bank() -> np.ndarray:
     """A row for each tile and a column for each blur. A tile repeats its first texels, so that it wraps."""
-    rng, rows = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    rows = []
     for kind in np.repeat(list(_Kind), _PER_KIND):
         tile = np.broadcast_to(np.atleast_3d(_tile(rng, kind)), (_SIDE, _SIDE, 3))
         levels = (128 + _LEVELS_PER_UNIT * (tile - tile.mean((0, 1))) / tile.std()).clip(0, 255).astype(np.uint8)
@@ -107,7 +119,9 @@ def _noise(rng: Generator, slope: float, stretch: float = 1) -> np.ndarray:
 
 
 def _leaves(rng: Generator, side: int) -> np.ndarray:
-    canvas, count, boxy = np.zeros((side, side, 3), np.float32), side * side // 30, rng.random()
+    canvas = np.zeros((side, side, 3), np.float32)
+    count = side * side // 30
+    boxy = rng.random()
     radii = np.sort(1.5 / np.sqrt(rng.uniform((3 / side) ** 2, 1, count)))[::-1, None] * rng.uniform(0.4, 2, (count, 2))
     colors = rng.normal(size=(count, 1)) + rng.uniform(0.1, 0.5) * rng.normal(size=(count, 3))
     centres = rng.integers(side, size=(count, 2)).tolist()

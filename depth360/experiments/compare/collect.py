@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from depth360.errors import InputError
-from depth360.experiments.basis import Basis, decisive_settings
-from depth360.experiments.config import Config, differences
-from depth360.experiments.history import read_history
-from depth360.experiments.migrations import read_stored_config, read_versioned
-from depth360.experiments.run import RunFolder
+from depth360.runs.basis import Basis, decisive_settings
+from depth360.runs.config import Config, differences
+from depth360.runs.folder import RunFolder
+from depth360.runs.history import read_history
+from depth360.runs.migrations import read_stored_config, read_versioned
 
 _MARKERS = ("study.json", "run.json", "metrics.json")
 _UNTESTED = "not tested"  # the state of a finished run
@@ -82,10 +82,8 @@ def _study_rows(folder: Path) -> Iterator[Row]:
     study = read_versioned(folder / "study.json", "study")
     for listed in study["rows"]:
         place = folder / listed["folder"]
-        config, runs = (
-            read_stored_config(place / "fit.yaml"),
-            {k: RunFolder(place / f"seed{k}") for k in study["seeds"]},
-        )
+        config = read_stored_config(place / "fit.yaml")
+        runs = {k: RunFolder(place / f"seed{k}") for k in study["seeds"]}
         base = Row(listed["name"], _settings(config), place, folder, "", listed["name"] == study["baseline"], runs)
         base.states = {seed: _state(run) for seed, run in runs.items()}
         finished = {seed: run for seed, run in runs.items() if base.states[seed] == _UNTESTED}
@@ -98,7 +96,8 @@ def _study_rows(folder: Path) -> Iterator[Row]:
 
 def _state_in_study(run: RunFolder, config: Config, first: RunFolder) -> str:
     """Why a finished run does not stand for its row, if it does not. ``first`` is the row's first finished run."""
-    basis, other = run.basis(), first.basis()
+    basis = run.basis()
+    other = first.basis()
     if classes := basis.edited_classes():
         return f"outdated: {', '.join(classes)} was edited"
     if "trainer.max_epochs" in differences(run.config(), config):
@@ -115,7 +114,8 @@ def _by_settings(runs: Sequence[RunFolder]) -> list[list[tuple[RunFolder, int, C
     for run in runs:
         record = run.record()
         settings = _settings(run.config()) | _facts(record)
-        key, repeat = repr(sorted(settings.items())), 0
+        key = repr(sorted(settings.items()))
+        repeat = 0
         while any(seed == record["seed"] for _, seed, _ in groups.get((key, repeat), [])):
             repeat += 1
         groups.setdefault((key, repeat), []).append((run, record["seed"], settings))
@@ -123,7 +123,8 @@ def _by_settings(runs: Sequence[RunFolder]) -> list[list[tuple[RunFolder, int, C
 
 
 def _run_rows(seeds: Sequence[tuple[RunFolder, int, Config]], from_logs: bool) -> list[Row]:
-    runs, place = {seed: run for run, seed, _ in seeds}, seeds[0][0].path
+    runs = {seed: run for run, seed, _ in seeds}
+    place = seeds[0][0].path
     columns = zip(*(run.path.name for run in runs.values()), strict=False)
     start = "".join(letters[0] for letters in takewhile(lambda letters: len(set(letters)) == 1, columns))
     shared = start.rstrip("-_ .0123456789")
@@ -176,12 +177,20 @@ def _logged_result(run: RunFolder) -> dict[str, Any] | None:
     record = run.record()
     if not record["best"]:
         return None
-    history, data = read_history(run.log_file), record["datasets"]["val"]
+    history = read_history(run.log_file)
+    data = record["datasets"]["val"]
     at_best = {name: p.value for name, points in history.items() for p in points if p.step == record["best"]["step"]}
     scores = {name.removeprefix("val/"): v for name, v in at_best.items() if name.startswith("val/") and v == v}
     limit = run.config()["trainer"]["limit_val_batches"]
     counts = {"panoramas": data["panoramas"], "evaluated": limit, "partial": data["partial"] or limit is not None}
-    facts = {"code": record["code"], "edited": [], "overlap": record["overlap"], "truth_left_out": {}, "notes": []}
+    facts = {
+        "code": record["code"],
+        "edited": [],
+        "overlap": record["overlap"],
+        "truth_left_out": {},
+        "notes": [],
+        "metrics": record["metrics"],
+    }
     rules = {"standard": {"max_depth": data.get("max_depth", 10.0)}}
     return {"dataset": data, "scores": {"standard": scores}, "protocols": rules, **counts, **facts}
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from depth360.errors import InputError
 from depth360.experiments.compare.collect import Result, Row
 from depth360.experiments.compare.interval import Sample, half_width, read_sample
-from depth360.experiments.history import higher_is_better
+from depth360.metrics.catalogue import METRICS, MetricInfo
 
 
 class Score(NamedTuple):
@@ -29,6 +29,12 @@ class Comparison:
     protocol: str
     example: Result | None  # one of the results, for what they share
 
+    def info(self, metric: str) -> MetricInfo:
+        """A metric of the user's own is described in the results that have it."""
+        described = (result.content["metrics"] for row in self.rows for result in row.results)
+        own = next((MetricInfo(**one[metric]) for one in described if metric in one), MetricInfo(metric))
+        return METRICS.get(metric, own)
+
     def values(self, row: Row, metric: str) -> list[float]:
         """One for each seed; none unless every seed has it."""
         values = [result.content["scores"][self.protocol].get(metric) for result in row.results]
@@ -41,7 +47,7 @@ class Comparison:
     def rank(self, row: Row, metric: str) -> float:
         """Lower is better."""
         score = self.score(row, metric)
-        return float("inf") if score is None else -score.mean if higher_is_better(metric) else score.mean
+        return float("inf") if score is None else self.info(metric).sign * score.mean
 
     def baseline(self, name: str | None) -> Row | None:
         if name is not None:
@@ -53,7 +59,8 @@ class Comparison:
         """Each other row's difference from the baseline, by name, and the number of scenes behind the intervals."""
         if baseline is None or not (reference := self.values(baseline, metric)) or len(self.rows) < 2:
             return {}, 0
-        base, differences = self._sample(baseline, metric), {}
+        base = self._sample(baseline, metric)
+        differences = {}
         for row in self.rows:
             if row is not baseline and (values := self.values(row, metric)):
                 sample = base and self._sample(row, metric)
@@ -71,7 +78,7 @@ class Comparison:
 
 def comparisons(rows: Sequence[Row], protocol: str, metrics: Sequence[str]) -> list[Comparison]:
     """Sort the results into comparisons. A row without any stands beside its study's others, or in the last one."""
-    _check_known(rows, protocol, metrics)
+    check_known(rows, protocol, metrics)
     examples: dict[Any, Result] = {}
     members: dict[Any, dict[int, dict[int | None, Result]]] = {}
     for number, row in enumerate(rows):
@@ -101,12 +108,13 @@ def _narrowed(row: Row, results: list[Result], protocol: str) -> Row:
 
 
 def _key(result: Result, protocol: str) -> tuple[Any, ...]:
-    content, data = result.content, result.content["dataset"]
+    content = result.content
+    data = result.content["dataset"]
     part = content["evaluated"], content.get("batch_limit"), content["partial"]
     return data["fingerprint"], data["split"], data["height"], *part, repr(content["protocols"].get(protocol))
 
 
-def _check_known(rows: Sequence[Row], protocol: str, metrics: Sequence[str]) -> None:
+def check_known(rows: Sequence[Row], protocol: str, metrics: Sequence[str]) -> None:
     if not (scores := [result.content["scores"] for row in rows for result in row.results]):
         return
     if protocol not in (protocols := dict.fromkeys(name for one in scores for name in one)):

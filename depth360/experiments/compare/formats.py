@@ -12,8 +12,8 @@ from typing import Any
 from rich.text import Text
 
 from depth360.experiments.compare.table import Bold, Table
-from depth360.experiments.storage import spreadsheet_text
-from depth360.experiments.terminal import print_table
+from depth360.storage import spreadsheet_text
+from depth360.terminal import print_table
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"}
 _LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
@@ -100,7 +100,8 @@ def as_rows(tables: Sequence[Table]) -> tuple[list[str], list[list[Any]]]:
 
 
 def as_csv(tables: Sequence[Table]) -> str:
-    (header, rows), text = as_rows(tables), io.StringIO()
+    (header, rows) = as_rows(tables)
+    text = io.StringIO()
     cells = ([spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in (header, *rows))
     csv.writer(text, lineterminator="\n").writerows(cells)
     return text.getvalue()

@@ -27,7 +27,8 @@ def scene_effects(values: np.ndarray, scenes: np.ndarray, weights: np.ndarray, p
     A ``power`` of 2 is for the root of a pooled mean square, which is linearised.
     """
     weights = np.where(np.isnan(values), 0, weights)
-    weights, values = weights / weights.sum(1, keepdims=True), np.nan_to_num(values) ** power
+    weights = weights / weights.sum(1, keepdims=True)
+    values = np.nan_to_num(values) ** power
     mean = (weights * values).sum(1, keepdims=True)
     pulls = weights * (values - mean) / (power * np.maximum(mean, 1e-30) ** (1 - 1 / power))
     count = scenes.max() + 1
@@ -41,7 +42,9 @@ def half_width(row: Sample, baseline: Sample) -> float:
     over scenes, less the seed-by-scene noise that both contain; Satterthwaite's rule gives the degrees of freedom.
     A row with one seed adds nothing for seeds.
     """
-    count, parts, shared = row.scenes.shape[1], [], 0.0
+    count = row.scenes.shape[1]
+    parts = []
+    shared = 0.0
     for means, scenes in (row, baseline):
         if (seeds := len(means)) > 1:
             parts.append((means.var(ddof=1) / seeds, seeds - 1))

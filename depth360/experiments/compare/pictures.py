@@ -11,11 +11,11 @@ import torch
 from depth360.errors import InputError
 from depth360.experiments.compare.collect import Row
 from depth360.experiments.compare.comparison import Comparison
-from depth360.experiments.history import History, read_history
-from depth360.experiments.labels import dataset_label
 from depth360.figures.curves import save_overlaid_curves
 from depth360.figures.sheet import Picture, depth_limit, save_sheet
 from depth360.metrics.protocol import STANDARD
+from depth360.runs.history import History, read_history
+from depth360.runs.labels import dataset_label
 
 MAX_ROWS = 20  # past this, the best are drawn
 _MAX_PANORAMAS = 4
@@ -25,7 +25,8 @@ def draw(comparison: Comparison, metric: str, out: Path, suffix: str) -> list[Pa
     """Write the pictures that the folders have the material for, and return their files."""
     scored = [row for row in comparison.rows if row.results]
     best = {row.name for row in sorted(scored, key=lambda row: comparison.rank(row, metric))[:MAX_ROWS]}
-    rows, files = [row for row in scored if row.name in best], []
+    rows = [row for row in scored if row.name in best]
+    files = []
     remark = f"; the best {MAX_ROWS} of {len(scored)} rows" * (len(scored) > MAX_ROWS)
     for number, (label, curves) in enumerate(_histories(rows).items()):
         files.append(out / f"curves{suffix}{f'_{number + 1}' * (number > 0)}.png")

@@ -24,7 +24,8 @@ def published_table(comparison: Comparison) -> Table | None:
     data = comparison.example.content["dataset"] if comparison.example else {}
     if data.get("name") not in _DATASETS or data["split"] != "test":
         return None
-    cells, records = [], []
+    cells = []
+    records = []
     for method, stanford, matterport, protocol, source in _ROWS:
         scores = (stanford, matterport)[_DATASETS.index(data["name"])]
         cells.append([method, *(BLANK if score is None else f"{score:.4f}" for score in scores), protocol, source])

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
-from depth360.experiments.basis import Basis
-from depth360.experiments.compare.collect import Row
+from depth360.experiments.compare.collect import Result, Row
 from depth360.experiments.compare.comparison import Comparison, Difference, Score
-from depth360.experiments.history import higher_is_better
-from depth360.experiments.labels import METRICS, dataset_label, describe_share
+from depth360.runs.basis import Basis
+from depth360.runs.labels import dataset_label, describe_share
 
-TICK, BLANK = "✓", "–"
+TICK = "✓"
+BLANK = "–"
 _COSTS = {"parameters": ("Params (M)", 1e6), "gflop": ("GFLOP", 1), "latency_ms": ("Latency (ms)", 1)}
 
 
@@ -33,20 +33,24 @@ def make_table(
     comparison: Comparison, metrics: Sequence[str], baseline_name: str | None, settings: bool = True
 ) -> Table:
     """The difference from the baseline is given for the first of the ``metrics``."""
-    rows, baseline = comparison.rows, comparison.baseline(baseline_name)
+    rows = comparison.rows
+    baseline = comparison.baseline(baseline_name)
     differences, scenes = comparison.differences(baseline, metrics[0])
-    switches, costs = _switches(rows) if settings else {}, [_cost(row) for row in rows]
+    switches = _switches(rows) if settings else {}
+    costs = [_cost(row) for row in rows]
     devices = sorted({cost["device"] for cost in costs if cost})
     best = {metric: min(comparison.rank(row, metric) for row in rows) for metric in metrics}
 
     header = ["Row", *switches.values(), *[label for label, _ in _COSTS.values() if devices], "n"]
-    header += [f"{METRICS.get(metric, metric)} {'↑' if higher_is_better(metric) else '↓'}" for metric in metrics]
-    header += [f"Δ {METRICS.get(metrics[0], metrics[0])} [95% interval]"] * bool(differences)
-    cells, records = [], []
+    infos = [comparison.info(metric) for metric in metrics]
+    header += [f"{info.heading} {'↑' if info.higher_is_better else '↓'}" for info in infos]
+    header += [f"Δ {infos[0].heading} [95% interval]"] * bool(differences)
+    cells = []
+    records = []
     for row, cost in zip(rows, costs, strict=True):
-        caveats = _caveats(row)
+        warnings = caveats(row.results)
         line = [
-            row.name + " ‡" * bool(caveats),
+            row.name + " ‡" * bool(warnings),
             *(_setting(row.settings[key]) if key in row.settings else "" for key in switches),
         ]
         line += [f"{cost[key] / unit:.1f}" if cost else BLANK for key, (_, unit) in _COSTS.items() if devices]
@@ -55,7 +59,7 @@ def make_table(
         gaps = _gaps(row)
         line.append(f"{len(row.results)} of {len(row.states)} ({gaps})" if gaps else str(len(row.results)))
         record = {"row": row.name, **_shared(comparison), **{key: row.settings.get(key) for key in switches}, **cost}
-        record |= {"n": len(row.results), "missing": gaps, "caveats": " ".join(caveats)}
+        record |= {"n": len(row.results), "missing": gaps, "caveats": " ".join(warnings)}
         for metric in metrics:
             score = comparison.score(row, metric)
             is_best = score and len(rows) > 1 and comparison.rank(row, metric) == best[metric]
@@ -74,7 +78,8 @@ def make_table(
 def _caption(comparison: Comparison) -> str:
     if comparison.example is None:
         return "Without a result."
-    content, protocol = comparison.example.content, comparison.protocol
+    content = comparison.example.content
+    protocol = comparison.protocol
     label = dataset_label(content["dataset"] | {"panoramas": content["panoramas"], "partial": content["partial"]})
     if comparison.example.folder is None:
         return f"{label}. Protocol: {protocol}. From the training logs, at each run's best checkpoint."
@@ -90,23 +95,24 @@ def _truth_left_out(comparison: Comparison) -> float | None:
     return next((share[comparison.protocol] for share in shares if comparison.protocol in share), None)
 
 
-def _caveats(row: Row) -> list[str]:
-    """What a reader must know before trusting the row's scores."""
-    caveats = []
-    for content in (result.content for result in row.results):
+def caveats(results: Sequence[Result]) -> list[str]:
+    """What a reader must know before trusting these scores."""
+    found = []
+    for content in (result.content for result in results):
         if content["overlap"]:
-            caveats.append(f"OVERLAP: {content['overlap']} of these panoramas were seen in training.")
-        caveats += [f"{name} was edited between training and this score." for name in content["edited"]]
+            found.append(f"OVERLAP: {content['overlap']} of these panoramas were seen in training.")
+        found += [f"{name} was edited between training and this score." for name in content["edited"]]
         edited = Basis(code=content["code"]).edited_classes()
-        caveats += [f"Outdated: {name} was edited after this score." for name in edited]
-        caveats += content["notes"] if "predictions" in content else []
-    return list(dict.fromkeys(caveats))
+        found += [f"Outdated: {name} was edited after this score." for name in edited]
+        found += content["notes"] if "predictions" in content else []
+    return list(dict.fromkeys(found))
 
 
 def _shared(comparison: Comparison) -> dict[str, Any]:
     if comparison.example is None:
         return {}
-    content, data = comparison.example.content, comparison.example.content["dataset"]
+    content = comparison.example.content
+    data = comparison.example.content["dataset"]
     facts = {"dataset": data["name"], **{key: data[key] for key in ("generated", "split", "height", "fingerprint")}}
     return facts | {
         "panoramas": content["panoramas"],
@@ -122,7 +128,7 @@ def _notes(rows: Sequence[Row], cells: Sequence[Sequence[str]], scenes: int, dev
         notes.append(f"The interval covers the choice of seeds and of the {scenes} scenes.")
     if any(line[-1].endswith("†") for line in cells):
         notes.append("† Too narrow: a trained row has one seed, so its spread over seeds is unknown.")
-    notes += [f"‡ {row.name}: {' '.join(caveats)}" for row in rows if (caveats := _caveats(row))]
+    notes += [f"‡ {row.name}: {' '.join(warnings)}" for row in rows if (warnings := caveats(row.results))]
     if devices:
         named = devices if len(devices) == 1 else [f"({k}) {device}" for k, device in enumerate(devices, 1)]
         notes.append(f"Latency per panorama on {'; '.join(named)}.")
@@ -138,8 +144,8 @@ def _switches(rows: Sequence[Row]) -> dict[str, str]:
         for key, value in row.settings.items():
             values[key].add(repr(value))
     keys = [key for key, seen in values.items() if len(seen) > 1]
-    if "model.class_path" in keys:  # the network and the loss go with the module
-        keys = [key for key in keys if key == "model.class_path" or not key.endswith("class_path")]
+    if (network := "model.network.class_path") in keys:  # the module and the loss go with the network
+        keys = [key for key in keys if key == network or not key.endswith("class_path")]
     short = [key.removesuffix(".class_path").rpartition(".")[2] for key in keys]
     return {key: name if short.count(name) == 1 else key for key, name in zip(keys, short, strict=True)}
 

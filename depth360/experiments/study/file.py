@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from depth360.errors import InputError, check_keys
-from depth360.experiments.config import Config, expand_layers, read_config
+from depth360.runs.config import Config, expand_layers, read_config
 
 _MAX_RUNS = 1000
 
@@ -39,7 +39,8 @@ def read_study(path: Path, seeds: list[int] | None = None) -> StudyFile:
             raise InputError(f"{path}: a name under {key} reads as {odd[0]!r}, not as text. Put it in quotes.")
         return {name: layers(config, f"{key}.{name}") for name, config in entries.items()}
 
-    rows, seeds = named("rows"), seeds or content.get("seeds", [0])
+    rows = named("rows")
+    seeds = seeds or content.get("seeds", [0])
     whole = isinstance(seeds, list) and all(type(seed) is int and 0 <= seed < 2**32 for seed in seeds)
     if not whole or not seeds or len(set(seeds)) < len(seeds):
         raise InputError(f"{path}: seeds must be a list of different whole numbers from 0, such as [0, 1, 2].")

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from depth360.errors import InputError
-from depth360.experiments.basis import Basis, Changes, code_of
-from depth360.experiments.config import differences, flatten
-from depth360.experiments.migrations import read_versioned
-from depth360.experiments.results import scoring_rules
-from depth360.experiments.run import RunFolder
-from depth360.experiments.storage import file_sha256
 from depth360.experiments.study.rows import Row, Test
 from depth360.metrics.protocol import INDOOR_RANGE
+from depth360.runs.basis import Basis, Changes, code_of, planned_facts
+from depth360.runs.config import differences, flatten
+from depth360.runs.folder import RunFolder
+from depth360.runs.migrations import read_versioned
+from depth360.runs.results import scoring_rules
 
 
 @dataclass(frozen=True)
@@ -49,19 +48,10 @@ class Job:
 
 def plan_jobs(rows: list[Row], seeds: list[int], accept_edits: bool) -> Iterator[Job]:
     """Seed by seed, so that a study that is cut short has every row."""
-    wanted = {row.name: _training_facts(row) for row in rows}
+    wanted = {row.name: planned_facts(row.config, row.datasets) for row in rows}
     for seed in seeds:
         for row in rows:
             yield _job(row, seed, wanted[row.name], accept_edits)
-
-
-def _training_facts(row: Row) -> dict[str, object]:
-    facts: dict[str, object] = {"datasets": row.datasets, "code": code_of(row.config)}
-    if (origin := row.config["init_from"]) is None:
-        facts["init_from"] = None
-    elif Path(origin).is_file():  # a run that has begun no longer needs it
-        facts["init_from"] = {"sha256": file_sha256(Path(origin))}
-    return facts
 
 
 def _job(row: Row, seed: int, facts: dict[str, object], accept_edits: bool) -> Job:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from depth360.errors import InputError
-from depth360.experiments.basis import affects_results
-from depth360.experiments.config import Config, flatten, written
 from depth360.experiments.jobs import Check, Layer, Platform, Resolved
-from depth360.experiments.migrations import read_versioned
-from depth360.experiments.run import RunFolder
-from depth360.experiments.storage import FORMAT_VERSION, write_json, write_yaml
 from depth360.experiments.study.file import StudyFile
+from depth360.runs.basis import affects_results
+from depth360.runs.config import Config, flatten, written
+from depth360.runs.folder import RunFolder
+from depth360.runs.migrations import read_versioned
+from depth360.storage import FORMAT_VERSION, write_json, write_yaml
 
 _SPLITS = ("train", "val", "test")
 _TEST_TRAINER = ("accelerator", "devices", "num_nodes", "strategy", "logger", "limit_test_batches")

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from depth360.errors import InputError
-from depth360.experiments.config import flatten
 from depth360.experiments.jobs import Slot, devices_per_job
-from depth360.experiments.storage import write_text
 from depth360.experiments.study.plan import Job
 from depth360.machine import TRAINING_CORES
+from depth360.runs.config import flatten
+from depth360.storage import write_text
 
 _WORKERS = 6
 
@@ -20,7 +20,8 @@ def submit(jobs: Sequence[tuple[Job, Slot]], command: Sequence[str], out: Path, 
 
     ``options`` are the user's for sbatch, and win over the script's.
     """
-    id_file, script = out / "slurm.id", out / "slurm.sh"
+    id_file = out / "slurm.id"
+    script = out / "slurm.sh"
     if (
         id_file.exists()
         and (earlier := id_file.read_text().strip()) in _call("squeue", "--me", "-h", "-o", "%F").split()

@@ -2,16 +2,18 @@
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from depth360.errors import InputError, check_choice, check_keys
-from depth360.experiments.config import Config, read_config
-from depth360.experiments.history import higher_is_better, read_history
-from depth360.experiments.run import RunFolder
 from depth360.experiments.sweep.hyperband import Hyperband
 from depth360.experiments.sweep.space import Parameter
+from depth360.metrics.catalogue import MetricInfo
+from depth360.runs.config import Config, read_config
+from depth360.runs.folder import RunFolder
+from depth360.runs.history import read_history
 
 MAX_TRIALS = 10_000
 _KEYS = ("method", "metric", "parameters", "command", "early_terminate", "run_cap")
@@ -32,6 +34,13 @@ class SweepFile:
         if self.content["method"] != "grid":
             return None
         return math.prod(len(parameter.grid() or ()) for parameter in self.parameters.values())
+
+    def check_metric(self, known: Mapping[str, MetricInfo]) -> None:
+        """Refuse a metric that the model does not log, or a goal that seeks its worst value."""
+        check_choice("metric.name, a validation score,", self.metric, [f"val/{name}" for name in known])
+        if (info := known[self.metric.removeprefix("val/")]).sign != self.sign:
+            goal = "maximize" if info.higher_is_better else "minimize"
+            raise InputError(f"That would seek the worst {self.metric}. Set metric.goal to {goal}.")
 
     def losses(self, run: RunFolder) -> list[float]:
         """The metric at each validation so far, signed so that lower is better."""
@@ -76,14 +85,8 @@ def _options(command: Any) -> list[str]:
 
 
 def _metric(entry: Any) -> tuple[str, int]:
-    from depth360.metrics.boundary import BOUNDARY
-    from depth360.metrics.scoring import metric_names
-
     check_keys("metric", entry, ("name", "goal", "target"), required=("name",))
-    check_choice("metric.name, a validation score,", entry["name"], [f"val/{k}" for k in (*metric_names(), *BOUNDARY)])
-    goal = "maximize" if higher_is_better(entry["name"].removeprefix("val/")) else "minimize"
-    if entry.get("goal", "minimize") != goal:
-        raise InputError(f"That would seek the worst {entry['name']}. Set metric.goal to {goal}.")
+    check_choice("metric.goal", goal := entry.get("goal", "minimize"), ("minimize", "maximize"))
     if type(entry.get("target", 0)) not in (int, float):
         raise InputError(f"metric.target is {entry['target']!r}; give a number.")
     return entry["name"], -1 if goal == "maximize" else 1

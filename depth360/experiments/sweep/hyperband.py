@@ -17,7 +17,8 @@ class Hyperband:
     def read(cls, entry: Any) -> Hyperband:
         check_keys("early_terminate", entry, ("type", "min_iter", "max_iter", "s", "eta", "strict"), required=("type",))
         check_choice("early_terminate.type", entry["type"], ("hyperband",))
-        counts, eta = {key: entry[key] for key in ("min_iter", "max_iter", "s") if key in entry}, entry.get("eta", 3)
+        counts = {key: entry[key] for key in ("min_iter", "max_iter", "s") if key in entry}
+        eta = entry.get("eta", 3)
         bands = []
         if all(type(n) is int and 0 < n < 1e6 for n in counts.values()) and type(eta) in (int, float) and 1 < eta < 100:
             if counts.keys() == {"min_iter"}:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from depth360.experiments.jobs import Slot, failure, run_in_slots, run_logged
-from depth360.experiments.run import RunFolder
-from depth360.experiments.storage import write_json
 from depth360.experiments.sweep.file import SweepFile, as_flags
 from depth360.experiments.sweep.search import propose
+from depth360.runs.folder import RunFolder
+from depth360.storage import write_json
 
 Trial = dict[str, Any]  # its folder's name, draw, values, state and signed scores
 
@@ -26,7 +26,10 @@ class LocalSweep:
     """
 
     def __init__(self, sweep: SweepFile, fit: Sequence[str], out: Path, record: dict[str, Any]) -> None:
-        self.sweep, self.fit, self.out, self.record = sweep, fit, out, record
+        self.sweep = sweep
+        self.fit = fit
+        self.out = out
+        self.record = record
         self.trials: list[Trial] = record.setdefault("trials", [])
         self.failed: list[str] = []
         self._changing = threading.Lock()
@@ -49,17 +52,21 @@ class LocalSweep:
             yield trial
 
     def _work(self, trial: Trial, slot: Slot) -> None:
-        run, flags = RunFolder(self.out / trial["name"]), as_flags(trial["values"])
+        run = RunFolder(self.out / trial["name"])
+        flags = as_flags(trial["values"])
         self._update(trial, state="running")
         print(f"{trial['name']}: {' '.join(flags)}", flush=True)
         names = {"WANDB_RUN_GROUP": self.out.name, "WANDB_JOB_TYPE": "trial"}
-        command, log, seen = [*self.fit, *flags, f"--run_dir={run.path}"], run.path / "job.log", 0
+        command = [*self.fit, *flags, f"--run_dir={run.path}"]
+        log = run.path / "job.log"
+        seen = 0
 
         def has_fallen_behind() -> bool:
             nonlocal seen
             if not self.sweep.hyperband or not run.last.exists() or seen == (saved := run.last.stat().st_mtime_ns):
                 return False
-            seen, trial["losses"] = saved, self.sweep.losses(run)
+            seen = saved
+            trial["losses"] = self.sweep.losses(run)
             others = [other["losses"] for other in self.trials if other is not trial]
             return self.sweep.hyperband.stops(trial["losses"], others) and run.record()["status"] == "running"
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from depth360.errors import InputError
 from depth360.experiments.jobs import Slot
-from depth360.experiments.storage import write_json
 from depth360.experiments.sweep.file import SweepFile
 from depth360.machine import PARENT
+from depth360.storage import write_json
 
 
 def run_through_wandb(
@@ -22,7 +22,7 @@ def run_through_wandb(
 
     if "wandb_sweep" not in record:
         project = sweep.content.get("project") or os.environ.get("WANDB_PROJECT", "depth360")
-        config = sweep.content | {"program": "cli.py", "command": [*fit, "${args}"]}
+        config = sweep.content | {"program": "depth360", "command": [*fit, "${args}"]}
         try:
             name = wandb.sweep(config | ({"run_cap": count} if count else {}), project=project)
         except wandb.Error as error:

@@ -6,8 +6,8 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 from optuna.trial import TrialState, create_trial
 
-from depth360.experiments.config import Config
 from depth360.experiments.sweep.file import SweepFile
+from depth360.runs.config import Config
 
 Draw = dict[str, float]  # for each parameter, the share of its distribution at which its value lies
 _RANDOM_TRIALS = 5  # before bayes starts to use the scores
@@ -16,7 +16,8 @@ _RANDOM_TRIALS = 5  # before bayes starts to use the scores
 def propose(sweep: SweepFile, earlier: Sequence[tuple[Draw, float | None]]) -> tuple[Draw, Config]:
     """The next draw and its values, given each earlier draw and its loss: None while it runs, inf if it failed."""
     if sweep.content["method"] == "grid":
-        values, number = {}, len(earlier)
+        values = {}
+        number = len(earlier)
         for name, parameter in reversed(sweep.parameters.items()):
             number, place = divmod(number, len(grid := parameter.grid() or []))
             values[name] = grid[place]

@@ -59,7 +59,9 @@ class Parameter:
 
     def at(self, share: float) -> Any:
         """The value below which this share of the distribution lies."""
-        s, kind, share = self.settings, self.distribution.removeprefix("q_"), min(max(share, 1e-9), 1 - 1e-9)
+        s = self.settings
+        kind = self.distribution.removeprefix("q_")
+        share = min(max(share, 1e-9), 1 - 1e-9)
         if kind == "categorical":
             weights = list(itertools.accumulate(s.get("probabilities", [1] * len(s["values"]))))
             return s["values"][bisect.bisect(weights, share * weights[-1])]
@@ -81,7 +83,8 @@ def _tidy(x: float) -> float:
 
 
 def _checked_values(place: str, settings: dict[str, Any]) -> dict[str, Any]:
-    values, weights = settings["values"], settings.get("probabilities")
+    values = settings["values"]
+    weights = settings.get("probabilities")
     if not isinstance(values, list) or not values:
         raise InputError(f"{place}: values must be a list with at least one entry.")
     if weights is not None:

@@ -31,7 +31,10 @@ class GeometricEmbedding(nn.Module):
 
     def __init__(self, kind: EmbeddingKind, layout: PatchLayout, size: int, channels: int, iterated: bool) -> None:
         super().__init__()
-        self.kind, self.layout, self.size, self.iterated = kind, layout, size, iterated
+        self.kind = kind
+        self.layout = layout
+        self.size = size
+        self.iterated = iterated
         widths = [(3 if kind == "xyz" else 5, _HIDDEN), (_HIDDEN, channels)]
         self.convs = nn.ModuleList(nn.Conv2d(*pair, 1, bias=False) for pair in widths)
         self.norms = nn.ModuleList(nn.BatchNorm2d(outputs) for _, outputs in widths)
@@ -42,9 +45,11 @@ class GeometricEmbedding(nn.Module):
         """Embed the previous depth in metres, B×N×1×size×size, into B×N×C×size×size; without one, 1×N×C×size×size."""
         weight = next(self.parameters())
         x = _coordinates(self.kind, self.layout, self.size, weight.device, weight.dtype)
-        convs, norms = self.convs, self.norms
+        convs = self.convs
+        norms = self.norms
         if depth is not None:
-            convs, norms = self.later_convs or self.convs, self.later_norms
+            convs = self.later_convs or self.convs
+            norms = self.later_norms
             x = x.expand(depth.shape[0], -1, -1, -1, -1)
             x = x * depth if self.kind == "xyz" else torch.cat([x[:, :, :2], depth, x[:, :, 3:]], 2)
         x = x.flatten(0, 1).contiguous(memory_format=torch.channels_last)

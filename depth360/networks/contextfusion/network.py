@@ -8,6 +8,7 @@ from typing import get_args
 from torch import Tensor, nn
 
 from depth360.errors import InputError, check_choice
+from depth360.figures.picture import Picture
 from depth360.geometry.patch_layout import PatchLayout
 from depth360.geometry.tangent import cut_patches, merge_patches
 from depth360.networks.base import DepthNetwork, DepthOutput, check_multiple_of_32, check_panoramas
@@ -78,7 +79,9 @@ class ContextFusion(DepthNetwork):
             )
         self.deterministic_on_cuda = False
         self.layout = PatchLayout(patches, fov)
-        self.patch_size, self.feather, self.iterations = patch_size, feather, iterations
+        self.patch_size = patch_size
+        self.feather = feather
+        self.iterations = iterations
         self.encoder = Encoder(encoder, pretrained, encoder_weights)
         channels = self.encoder.channels
         self.embedding = None
@@ -92,6 +95,11 @@ class ContextFusion(DepthNetwork):
 
     def check_height(self, height: int) -> None:
         self.layout.views(height)
+
+    def pictures(self, rgb: Tensor, truth: Tensor, output: ContextFusionOutput) -> list[Picture]:
+        from depth360.networks.contextfusion.pictures import contextfusion_pictures  # which imports this file
+
+        return contextfusion_pictures(self, rgb, truth, output)
 
     def recomputable(self) -> list[nn.Module]:
         return [*self.encoder.recomputable(), self.decoder]

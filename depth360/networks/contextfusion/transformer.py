@@ -6,7 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-WIDTH, HEADS = 512, 4
+WIDTH = 512
+HEADS = 4
 
 
 class PatchTransformer(nn.Module):

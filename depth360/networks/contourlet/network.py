@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from depth360.errors import InputError, check_choice
+from depth360.figures.picture import Picture
 from depth360.geometry.patch_layout import CubeFaces
 from depth360.geometry.tangent import cut_patches, merge_patches
 from depth360.networks.base import DepthNetwork, DepthOutput, check_multiple_of_32, check_panoramas
@@ -120,6 +121,11 @@ class ContourletNet(DepthNetwork):
     def check_height(self, height: int) -> None:
         check_multiple_of_32("The contourlet network's input height", height, "data.height")
 
+    def pictures(self, rgb: Tensor, truth: Tensor, output: ContourletOutput) -> list[Picture]:
+        from depth360.networks.contourlet.pictures import contourlet_pictures  # which imports this file
+
+        return contourlet_pictures(self, rgb, output)
+
     def recomputable(self) -> list[nn.Module]:
         return [*self.encoder.recomputable(), *self.ups]
 
@@ -134,7 +140,8 @@ class ContourletNet(DepthNetwork):
         scales = [] if self.cgm is None else self.cgm(decoded, masks)
         spatial = None if self.spatial is None else self.spatial(decoded[-1])
         if self.fusion is None:
-            depth, attention = scales[0] if spatial is None else spatial, None
+            depth = scales[0] if spatial is None else spatial
+            attention = None
         else:
             depth, attention = self.fusion(decoded[-1], scales[0], spatial)
         features = [unwrap(feature) for feature in decoded]
@@ -143,7 +150,8 @@ class ContourletNet(DepthNetwork):
     @torch.no_grad()
     def _spectral_branch(self, rgb: Tensor) -> tuple[list[Tensor], list[list[Tensor]]]:
         """The grey image's band-pass at each of four levels, and the masks of its subbands."""
-        bands, masks = [], []
+        bands = []
+        masks = []
         low = grey = at_least_float32(rgb).mean(1, keepdim=True)
         for _ in range(4 if self.ssfm or self.mask else 0):
             low, band = self.transform.split(low)

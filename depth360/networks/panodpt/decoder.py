@@ -17,7 +17,8 @@ class Residual(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.first, self.second = wrapped_conv(channels, channels), wrapped_conv(channels, channels)
+        self.first = wrapped_conv(channels, channels)
+        self.second = wrapped_conv(channels, channels)
 
     def forward(self, x: Tensor) -> Tensor:
         return x + self.second(F.relu_(self.first(F.relu_(wrap_columns(x, 2)))))
@@ -29,7 +30,8 @@ class LineAttention(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(channels)
-        self.qkv, self.mix = PointwiseLinear(channels, 3 * channels), PointwiseLinear(channels, channels)
+        self.qkv = PointwiseLinear(channels, 3 * channels)
+        self.mix = PointwiseLinear(channels, channels)
 
     def forward(self, x: Tensor) -> Tensor:
         q, k, v = self.qkv(self.norm(x)).flatten(0, 1).unflatten(-1, (3, -1, HEAD_CHANNELS)).permute(2, 0, 3, 1, 4)
@@ -41,7 +43,9 @@ class Context(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.columns, self.rows, self.local = LineAttention(channels), LineAttention(channels), Residual(channels)
+        self.columns = LineAttention(channels)
+        self.rows = LineAttention(channels)
+        self.local = Residual(channels)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.rows(self.columns(x.permute(0, 3, 2, 1)).transpose(1, 2))
@@ -69,7 +73,8 @@ class Decoder(nn.Module):
     def __init__(self, token_channels: int, rows: int, width: int, context_blocks: int) -> None:
         super().__init__()
         self.project = nn.Conv2d(4 * token_channels, width, 1)
-        frequency, phase = 4 * torch.pi * torch.rand(width, 1, 1), 2 * torch.pi * torch.rand(width, 1, 1)
+        frequency = 4 * torch.pi * torch.rand(width, 1, 1)
+        phase = 2 * torch.pi * torch.rand(width, 1, 1)
         self.latitude = nn.Parameter(torch.cos(frequency * torch.linspace(0, 1, rows)[:, None] + phase) / 2)
         self.context = nn.ModuleList([Residual(width), *(Context(width) for _ in range(context_blocks))])
         self.fusions = nn.ModuleList(Fusion(token_channels, width // scale, scale) for scale in (2, 4))

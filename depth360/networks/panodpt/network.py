@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from depth360.errors import InputError
+from depth360.figures.picture import Picture
 from depth360.geometry.resize import resize_panorama
 from depth360.networks.base import DepthNetwork, DepthOutput, check_panoramas
 from depth360.networks.panodpt.decoder import HEAD_CHANNELS, Decoder
@@ -62,9 +63,15 @@ class PanoDPT(DepthNetwork):
             encoder, pretrained, encoder_weights, encoder_height, circular_encoder, trained_blocks
         )
         self.decoder = Decoder(self.encoder.channels, self.encoder.rows, width, context_blocks)
-        self.image_cue, self.transform = image_cue, ContourletTransform() if contourlet_cue else None
+        self.image_cue = image_cue
+        self.transform = ContourletTransform() if contourlet_cue else None
         self.head = Head(width // 4, 3 * image_cue + 2 * contourlet_cue)
         channels_last(self)
+
+    def pictures(self, rgb: Tensor, truth: Tensor, output: PanoDPTOutput) -> list[Picture]:
+        from depth360.networks.panodpt.pictures import panodpt_pictures  # which imports this file
+
+        return panodpt_pictures(output)
 
     def recomputable(self) -> list[nn.Module]:
         return [*self.encoder.body.blocks, *self.decoder.context, self.head.refine]
@@ -80,6 +87,8 @@ class PanoDPT(DepthNetwork):
             return PanoDPTOutput(resize_panorama(depth, rgb.shape[2]), tokens, feature)
 
     def _cue(self, rgb: Tensor, height: int) -> Tensor | None:
+        if not self.image_cue and self.transform is None:
+            return None
         with no_autocast(rgb):
             rgb = resize_panorama(at_least_float32(rgb), height)
             cues = [4 * rgb - 2] if self.image_cue else []
@@ -88,4 +97,4 @@ class PanoDPT(DepthNetwork):
                 for gain in (32, 16):  # each level doubles the low-pass
                     low, band = self.transform.split(low)
                     cues.append(resize_panorama(gain * band.abs(), height))
-        return torch.cat(cues, 1).contiguous(memory_format=torch.channels_last) if cues else None
+        return torch.cat(cues, 1).contiguous(memory_format=torch.channels_last)

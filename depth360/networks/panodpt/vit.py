@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from depth360.errors import InputError
 from depth360.geometry.resize import resize_panorama
 from depth360.networks.layers import PointwiseLinear, wrap_columns
-from depth360.networks.timm_models import create_model
+from depth360.networks.timm_models import create_model, register_statistics
 from depth360.tensors import no_autocast
 
 TAPS = 4
@@ -41,7 +41,8 @@ class VitEncoder(nn.Module):
         size = self.rows * self.patch, 2 * (self.rows + self.margin) * self.patch
         self.body = create_model(name, pretrained, weights, img_size=size, num_classes=0)
         self.body.prune_intermediate_layers(prune_head=True)
-        self.channels, blocks = self.body.embed_dim, len(self.body.blocks)
+        self.channels = self.body.embed_dim
+        blocks = len(self.body.blocks)
         self.taps = [(k * blocks - 1) // TAPS for k in range(1, TAPS + 1)]
         for layer in self.body.modules():
             if type(layer) is nn.Linear:
@@ -50,9 +51,7 @@ class VitEncoder(nn.Module):
             if not 0 <= trained_blocks <= blocks:
                 raise InputError(f"trained_blocks is {trained_blocks}; {name} has {blocks}. Give 0 to {blocks}.")
             self.body.requires_grad_(False).blocks[blocks - trained_blocks :].requires_grad_(True)
-        for statistic in ("mean", "std"):
-            values = torch.tensor(self.body.pretrained_cfg[statistic]).view(3, 1, 1)
-            self.register_buffer(statistic, values, persistent=False)
+        register_statistics(self, self.body)
 
     def forward(self, rgb: Tensor) -> list[Tensor]:
         """Four B×channels×rows×2·rows maps, shallowest first, for B×3×H×2H RGB in [0, 1]."""

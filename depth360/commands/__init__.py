@@ -1,0 +1,1 @@
+"""One file for each command. `depth360/__main__.py` lists them."""

@@ -1,0 +1,1 @@
+"""What the commands share: the parser, assembling a Trainer, and its processes."""

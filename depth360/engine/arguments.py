@@ -1,0 +1,160 @@
+"""Layering a command's configs, checkpoint and flags."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from depth360.errors import InputError
+from depth360.runs.checkpoint import KEY, trusted_sections
+from depth360.runs.config import Config, class_paths, find_config, flatten, read_layers, split_names, written
+
+_FIT_SECTIONS = ("model", "init_from", "run_dir", "accept_edits", "optimizer", "lr_scheduler")
+_OPTIMIZATION = re.compile(r"(optimizer|lr_scheduler)($|[.=])")
+_CONFIG = "--config="
+_MACHINE = ("cache_dir", "num_workers")  # settings of the machine that trained a checkpoint
+
+
+class Arguments:
+    """A command line, split into its config files and its other flags. Flags win over files, wherever they stand."""
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self.flags = list(map(_from_agent, arguments) if "WANDB_SWEEP_ID" in os.environ else arguments)
+        self.flags = [word for flag in self.flags for word in _flag_in_model(flag)]
+        self.configs = [layer for name in self.take("--config", "-c") for layer in read_layers(find_config(name))]
+        self.inherited: Config = {}  # the settings taken from a checkpoint
+
+    def take(self, *options: str) -> list[str]:
+        """Remove every use of an option from the flags, and return its values."""
+        values = []
+        kept = []
+        remaining = iter(self.flags)
+        for argument in remaining:
+            option, equals, value = argument.partition("=")
+            if option not in options:
+                kept.append(argument)
+            elif value := value if equals else next(remaining, ""):
+                values.append(value)
+            else:
+                raise InputError(f"{option} needs a value.")
+        self.flags = kept
+        return values
+
+    def sets(self, section: str) -> bool:
+        """Whether a config file has settings for ``section``."""
+        return any(key.partition(".")[0] == section for config in self.configs for key in config)
+
+    def refuse_flags(self, names: Sequence[str], command: str) -> None:
+        """Refuse these Trainer options as flags. In a config they may be meant for another command."""
+        for name in names:
+            if self.take(f"--trainer.{name}"):
+                raise InputError(f"--trainer.{name} does nothing in {command}. Leave it out.")
+
+    def for_training(self) -> list[str]:
+        return [*as_options(self.configs), *self.flags]
+
+    def metrics(self) -> list[Config]:
+        """The last list of the user's own metrics in the configs, as a layer. It applies to any model."""
+        return [{"model.metrics": metrics} for metrics in written(self.configs, "model.metrics")[-1:]]
+
+    def only(self, *sections: str) -> list[str]:
+        """The flags, over these sections of the configs."""
+        configs = [{key: value for key, value in c.items() if key.partition(".")[0] in sections} for c in self.configs]
+        return [*as_options(configs), *self.flags]
+
+    def for_scoring(self, checkpoint: dict[str, Any], path: Path) -> list[str]:
+        """The checkpoint's model, and its data unless a config names a dataset, under the configs and the flags.
+
+        The height is the trained one, unless a config or a flag gives another. Sets ``inherited``.
+        """
+        trusted = {name for config in self.configs for name in class_paths(config)} | split_names(self.take("--trust"))
+        stored = checkpoint[KEY]["config"]
+        new_dataset = written(self.configs, "data.class_path") or any(
+            f.partition("=")[0] == "--data" for f in self.flags
+        )
+        sections = trusted_sections(checkpoint, ["model"] if new_dataset else ["model", "data"], path, trusted)
+        self.inherited = {"model": sections[0]}
+        if not new_dataset:
+            own = {key: value for key, value in sections[1].get("init_args", {}).items() if key not in _MACHINE}
+            self.inherited["data"] = sections[1] | {"init_args": own}
+        heights = [int(flatten(stored)["data.height"]), *written(self.configs, "data.height")]
+        heights += self.take("--data.height", "--data.init_args.height")
+        configs = [_without_training(config, stored.get("trainer", {})) for config in self.configs]
+        return [*as_options([self.inherited, *configs, *self.metrics()]), *self.flags, f"--data.height={heights[-1]}"]
+
+
+def _without_training(config: Config, trained_with: Config) -> Config:
+    """The config less what only fit reads. Of a run's own config.yaml, that includes how its Trainer was set up."""
+    config = {key: value for key, value in config.items() if key.partition(".")[0] not in _FIT_SECTIONS}
+    trainer = config.get("trainer")
+    if isinstance(trainer, dict) and trainer.keys() >= trained_with.keys():
+        config["trainer"] = {key: v for key, v in trainer.items() if key not in trained_with or v != trained_with[key]}
+    return config
+
+
+def as_options(configs: Sequence[Config]) -> list[str]:
+    layers = [
+        layer for config in configs for part in _with_optimizer_in_model(config) for layer in _without_overlaps(part)
+    ]
+    return [f"{_CONFIG}{json.dumps(layer, default=str, ensure_ascii=False)}" for layer in layers if layer]
+
+
+def with_fresh_models(options: Sequence[str]) -> list[str]:
+    """Let a config that names a whole model with another network start from the defaults, as another class would.
+
+    Most networks share DepthModule, so the parser alone would hand one recipe's rates and optimiser on to the next.
+    """
+    result = []
+    present = None
+    for option in options:
+        layer = [json.loads(option.removeprefix(_CONFIG))] if option.startswith(_CONFIG + "{") else []
+        for path in written(layer, "model.network.class_path"):
+            network = str(path).rpartition(".")[2]
+            if present not in (None, network) and written(layer, "model.class_path"):
+                result.append(_CONFIG + '{"model": null}')
+            present = network
+        result.append(option)
+    return result
+
+
+def _with_optimizer_in_model(config: Config) -> list[Config]:
+    """Move LightningCLI's usual top-level ``optimizer`` and ``lr_scheduler`` into the model.
+
+    An optimiser's ``lr`` becomes ``model.lr``, and a scheduler replaces any earlier ``model.schedule``.
+    """
+    moved = {f"model.{key}": value for key, value in config.items() if _OPTIMIZATION.match(str(key))}
+    layers = [{key: value for key, value in config.items() if f"model.{key}" not in moved}, moved]
+    rates = written(layers, "model.optimizer.lr")
+    if rates and (others := written(layers, "model.lr")) and others[-1] != rates[-1]:
+        raise InputError(f"A config gives both model.lr {others[-1]} and the optimiser's lr {rates[-1]}. Keep one.")
+    layers += [{"model.lr": rate} for rate in rates]
+    if written(layers, "model.lr_scheduler.class_path") and not written(layers, "model.schedule"):
+        layers.append({"model.schedule": "constant"})
+    return layers
+
+
+def _flag_in_model(flag: str) -> list[str]:
+    """The same for one flag."""
+    flag = f"--model.{flag[2:]}" if flag.startswith("--") and _OPTIMIZATION.match(flag[2:]) else flag
+    flag = re.sub(r"^--model\.(init_args\.)?optimizer\.(init_args\.)?lr(?==|$)", "--model.lr", flag)
+    return ["--model.schedule=constant", flag] if re.match(r"--model\.lr_scheduler($|=(?!null))", flag) else [flag]
+
+
+def _without_overlaps(config: Config) -> list[Config]:
+    """Move each key that lies inside a sibling into a later layer. The parser would keep only one of the two."""
+    paths = {key: [part for part in str(key).split(".") if part != "init_args"] for key in config}
+    first: Config = {}
+    later: list[Config] = []
+    for key in sorted(config, key=lambda key: (len(paths[key]), str(key).count("."))):
+        layers = _without_overlaps(config[key]) if isinstance(config[key], dict) else [config[key]]
+        if key == "class_path" or not any(paths[key][: len(paths[other])] == paths[other] for other in first):
+            first[key] = layers.pop(0)
+        later += [{key: layer} for layer in layers]
+    return [{key: first[key] for key in config if key in first}, *later]
+
+
+def _from_agent(flag: str) -> str:
+    """A W&B agent writes null as None, and a whole number as 4.0."""
+    return re.sub(r"^(--[\w.]+=-?\d+)\.0$", r"\1", re.sub(r"^(--[\w.]+=)None$", r"\1null", flag))

@@ -1,0 +1,93 @@
+"""What validate, test and score share: one pass over a split, and its result."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lightning import Trainer
+from lightning.pytorch.cli import LightningArgumentParser
+from lightning.pytorch.loggers import WandbLogger
+
+from depth360.callbacks.boundary import BoundaryMetrics
+from depth360.callbacks.figures import Figures
+from depth360.callbacks.progress import Progress
+from depth360.callbacks.save_requests import on_ctrl_c
+from depth360.callbacks.steady_memory import SteadyMemory
+from depth360.data.source import Split
+from depth360.engine.checks import limited_batches
+from depth360.engine.command import Command
+from depth360.engine.mirror import mirror_result
+from depth360.engine.processes import start_together
+from depth360.errors import InputError, Interrupted
+from depth360.metrics.protocol import STANDARD, with_standard
+from depth360.runs.basis import Basis
+from depth360.runs.report import print_results
+from depth360.runs.results import check_scores, claim_folder, scoring_rules, write_results
+
+
+class Scoring(Command):
+    split: Split
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        super().add_arguments_to_parser(parser)
+        parser.add_argument("--out", type=Path | None, help="The folder for results. By default a new one under eval/.")
+
+    def score(self, subject: dict[str, Any], parent: Path, wandb_id: str | None = None) -> None:
+        """Score the model on the loaded split, and write and print the result.
+
+        Args:
+            subject: What the result records about the model.
+            parent: Where the result's folder goes unless --out names one.
+            wandb_id: The W&B run that trained the model.
+        """
+        model = self.model
+        data = self.datamodule
+        settings = self.evaluation
+        model.protocols = with_standard(settings.protocols, data.max_depth)
+        rules = scoring_rules(self.resolved_config(), self.split, data.max_depth)
+        setup = {"dataset": data.describe(self.split), **subject, **rules}
+        boundary = BoundaryMetrics(settings.boundaries_every)
+        figures = Figures(parent, settings.panoramas, settings.figures_every)
+        # W&B gets the finished result. As a logger here, it would add a point to the curves of training.
+        mirrors = [logger for logger in self.configured_loggers() if isinstance(logger, WandbLogger)]
+        loggers = [logger for logger in self.configured_loggers() if logger not in mirrors]
+        trainer = self.make_trainer(
+            parent, [boundary, figures, SteadyMemory()], Progress(), loggers, enable_checkpointing=False
+        )
+        if self.config["trainer"]["fast_dev_run"]:
+            raise InputError(f"trainer.fast_dev_run is for fit. Give --trainer.limit_{self.split}_batches 1.")
+        limited_batches(trainer, data, self.split)
+
+        with ExitStack() as job:
+            claim = claim_folder(self.config["out"], parent / f"{data.name}-{self.split}", Basis.of_result(setup))
+            folder = start_together(trainer, job, setup, lambda: job.enter_context(claim))
+            assert folder is not None
+            figures.folder = folder
+            with self.explaining_failures(), on_ctrl_c(_interrupt):
+                (trainer.test if self.split == "test" else trainer.validate)(model, datamodule=data, verbose=False)
+            if not trainer.is_global_zero:
+                return
+            ids = data.splits[self.split].ids
+            scores = dict(model.scores)
+            check_scores(ids, [*scores.values(), *model.stage_scores.values()])
+            if boundary.table:
+                standard = scores[STANDARD.name]
+                scores[STANDARD.name] = replace(standard, columns=standard.columns | boundary.table.columns)
+            descriptions = {protocol.name: protocol.describe() for protocol in model.protocols}
+            facts = setup | {"descriptions": descriptions, "metrics": model.own_metrics()} | self.measure(trainer)
+            result = write_results(folder, facts, data.splits[self.split], scores, model.stage_scores)
+        print_results(result)
+        print(f"Scores: {folder / 'metrics.json'}")
+        if settings.panoramas:
+            print(f"Pictures: {folder / 'panel.png'}")
+        for logger in mirrors:
+            mirror_result(logger, folder, result, wandb_id)
+
+    def measure(self, trainer: Trainer) -> dict[str, Any]:
+        """Further facts for the result."""
+        return {}
+
+
+def _interrupt() -> None:
+    raise Interrupted("Interrupted. No result was written.")

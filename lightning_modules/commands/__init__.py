@@ -1,1 +1,0 @@
-"""fit, validate and test."""
