@@ -1,4 +1,4 @@
-"""The networks against a yardstick: torchvision's ResNet-50, eager and in float32, on the same input."""
+"""The networks against a reference: torchvision's ResNet-50, eager and in float32, on the same input."""
 
 from collections.abc import Callable
 from typing import Any
@@ -41,7 +41,7 @@ def training_step(net: nn.Module, loss: Callable[[], Any], fused: bool = True) -
 
 def job(name: str, training: bool, optimised: bool = True) -> Job:
     rgb = torch.rand(2, 3, 256, 512) if training else torch.rand(1, 3, 512, 1024)
-    if name == "yardstick":
+    if name == "reference":
         net = torchvision.models.resnet50()
         if training:
             return training_step(net, lambda: net(rgb).mean(), fused=False)
@@ -56,14 +56,14 @@ def job(name: str, training: bool, optimised: bool = True) -> Job:
 
 
 def measure(name: str, training: bool, keep: bool) -> tuple[float, float, float]:
-    """Our seconds, the yardstick's, and the process's peak memory in MB before the yardstick was built."""
+    """Our seconds, the reference's, and the process's peak memory in MB before the reference was built."""
     if keep:
         keep_freed_memory()
     ours = job(name, training)
     ours(), ours()
     peak = memory_mb()
-    seconds = alternate({"ours": ours, "yardstick": job("yardstick", training)}, 5 if training else 9)
-    return seconds["ours"], seconds["yardstick"], peak
+    seconds = alternate({"ours": ours, "reference": job("reference", training)}, 5 if training else 9)
+    return seconds["ours"], seconds["reference"], peak
 
 
 def main() -> None:
@@ -71,11 +71,11 @@ def main() -> None:
     for training, work in enumerate(("inference, 512×1024", "training, 2×256×512")):
         for name in NETWORKS:
             size = gflop(job(name, bool(training), optimised=False))
-            for keep, memory in enumerate(("default malloc", "freed memory kept")):
-                ours, yardstick, peak = in_fresh_process(measure, name, training, keep)
+            for keep, memory in enumerate(("default malloc", "memory reused")):
+                ours, reference, peak = in_fresh_process(measure, name, training, keep)
                 print(
-                    f"{name:14}{work:21}{memory:18}{ours:5.2f} s / {yardstick:.2f} s = {ours / yardstick:.2f} "
-                    f"yardsticks, {size:.0f} GFLOP at {size / ours / rate:.0%} of that rate, peak {peak:.0f} MB",
+                    f"{name:14}{work:21}{memory:18}{ours:5.2f} s / {reference:.2f} s = {ours / reference:.2f} "
+                    f"× ResNet-50, {size:.0f} GFLOP at {size / ours / rate:.0%} of that rate, peak {peak:.0f} MB",
                     flush=True,
                 )
 

@@ -76,8 +76,8 @@ def _prepare_process(command: str) -> None:
     package = Path(__file__).absolute().parent
     in_clone = (package / "callbacks").is_symlink()
     clone = [entry for entry in sys.path if in_clone and Path(entry).resolve() == package.parent.resolve()]
-    here = str(Path.cwd())
-    sys.path[:] = [*(entry for entry in sys.path if entry not in (*clone, here)), here, *clone]
+    others = [entry for entry in sys.path if entry not in clone]
+    sys.path[:] = dict.fromkeys([*others, str(Path.cwd()), *clone])
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from depth360.data.dataset import Batch
 from depth360.errors import InputError, check_choice
 from depth360.figures.picture import Picture
 from depth360.inference.averaging import SINGLE_VIEW
+from depth360.losses.base import DepthLoss
 from depth360.metrics.accumulate import DepthMetrics
 from depth360.metrics.catalogue import METRICS, DepthMetric, MetricInfo
 from depth360.metrics.protocol import INDOOR_RANGE, STANDARD
@@ -39,7 +40,7 @@ class DepthModule(LightningModule):
     Args:
         network: The network.
         loss: Maps the network's output, the truth and its mask to a scalar, or to named terms whose sum is the loss.
-            A subclass may define :meth:`loss_terms` in its place.
+            A subclass may define ``loss_terms`` in its place.
         lr: The learning rate.
         encoder_lr: The encoder's learning rate, if it differs.
         freeze_encoder: Keep the encoder's weights and BatchNorm statistics as they are.
@@ -63,7 +64,7 @@ class DepthModule(LightningModule):
     def __init__(
         self,
         network: DepthNetwork,
-        loss: nn.Module | None = None,
+        loss: DepthLoss | None = None,
         lr: float = DEFAULT_LR,
         encoder_lr: float | None = None,
         freeze_encoder: bool = False,

@@ -93,6 +93,7 @@ class Fit(Training):
             for other in trainer.loggers:
                 if not isinstance(other, WandbLogger):
                     other.log_hyperparams({key: str(value) for key, value in flatten(self.settings).items()})
+            trainer.precision_plugin.convert_module(self.model)  # before an averaging callback copies it
             on_time_warning(checkpoints.requests.time_warning)
             with self.explaining_failures(), on_ctrl_c(lambda: checkpoints.requests.ctrl_c(trainer.local_rank == 0)):
                 trainer.fit(self.model, datamodule=data, ckpt_path=run.last if run.last.exists() else None)

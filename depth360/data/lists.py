@@ -50,7 +50,7 @@ def _lines(text: str, path: Path) -> list[Listed]:
         if len(columns) < 2 or (len(columns) != 9 and "_color_0_" in columns[1]):
             raise InputError(
                 f"{place}: expected a colour path and a depth path, but found {line.strip()[:160]!r}. "
-                "Mend or remove that line; the file may have been cut short."
+                "Correct or remove that line; the file may have been cut short."
             )
         listed.append(Listed(columns[0], columns[3 if len(columns) == 9 else 1], place))
     return listed

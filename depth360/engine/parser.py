@@ -52,4 +52,5 @@ class Parser(LightningArgumentParser):
             raise
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
+        message = re.sub(r"\n *Known subclasses: .{400,}", "", message)  # so long a list would hide the cause
         raise InputError(f"{message}\nSee `{self.prog} --help`, or add --print_config to list every setting.") from ex

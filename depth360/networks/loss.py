@@ -1,13 +1,14 @@
 """A loss that suits any network."""
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from depth360.errors import InputError
+from depth360.losses.base import DepthLoss
 from depth360.losses.terms import berhu, masked_error, masked_mean, pixel_weights
 from depth360.networks.base import DepthOutput
 
 
-class BerHuLoss(nn.Module):
+class BerHuLoss(DepthLoss):
     """The reverse Huber loss of the depth, averaged over the valid pixels.
 
     Args:

@@ -29,6 +29,7 @@ from tests.support.commands import (
 
 pytestmark = pytest.mark.usefixtures("lab")
 ROOMS = ["--config=configs/data/rooms.yaml", "--data.height=16", "--data.train_size=11", "--data.val_size=3"]
+ROOMS += ["--data.test_size=2"]
 FIT = ["fit", "--config=mine.yaml", *ROOMS, "--data.batch_size=2", "--data.num_workers=0", faults.OPTION]
 FIT += ["--trainer.max_epochs=2", "--model.schedule=cosine", "--trainer.log_every_n_steps=4"]
 EMA = ["--trainer.callbacks+=EMAWeightAveraging", "--trainer.callbacks.decay=0.8"]
@@ -149,7 +150,7 @@ def contents(folder):
 
 def test_a_mistaken_extension_is_undone_and_can_be_had_back(run, monkeypatch):
     run(*FIT, "--run_dir=m")
-    run("test", "--ckpt_path=m/checkpoints/best.ckpt", *TRUST, *PLAIN, "--data.test_size=2")
+    run("test", "--ckpt_path=m/checkpoints/best.ckpt", *TRUST, *PLAIN)
     finished = contents("m")
     monkeypatch.setenv("FAULT", "SIGINT 4 0")
     assert "To undo that" in run(*FIT, "--run_dir=m", "--trainer.max_epochs=1000", status=130)

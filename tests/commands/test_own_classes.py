@@ -22,6 +22,7 @@ pytestmark = pytest.mark.usefixtures("lab")
 FIT = ["fit", "--config=mine.yaml", "--data.batch_size=1", "--trainer.max_epochs=4", "--run_dir=r"]
 BEST = "--ckpt_path=r/checkpoints/best.ckpt"
 OWN = """
+import torch
 import depth360
 from depth360.data.layouts.base import Layout
 
@@ -31,6 +32,11 @@ class Far(depth360.DepthMetric):
 
     def __call__(self, prediction, truth, mask):
         return (prediction - truth).abs().sum((1, 2, 3)) / mask.sum((1, 2, 3))
+
+
+class Plain(torch.nn.Module):
+    def forward(self, output, truth, mask):
+        return (output.depth - truth)[mask].square().mean()
 
 
 class Flat(Layout):
@@ -150,6 +156,15 @@ def test_a_checkpoint_runs_no_code_through_these_settings(run, change):
     rewrite("r/checkpoints/best.ckpt", lambda c: c["depth360"]["config"]["model"]["init_args"].update(change))
     assert "best.ckpt" in run("test", BEST, status=2)
     assert not Path("touched").exists()
+
+
+def test_any_module_is_a_loss_and_help_lists_only_ours(run, capsys):
+    run(*FIT, "--model=DepthModule", "--model.network=mine.Tiny", "--model.loss=own.Plain", "--model.lr=0.05")
+    assert logged("r", "train/loss")[-1] < 0.8 * logged("r", "train/loss")[0]
+    with pytest.raises(SystemExit):
+        run("fit", "--model.help", "DepthModule")
+    printed = capsys.readouterr().out
+    assert ("BerHuLoss" in printed, "Linear," in printed) == (True, False)
 
 
 def test_tensorboard_gets_scores_and_pictures(run):

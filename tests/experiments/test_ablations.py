@@ -89,7 +89,9 @@ def process_group(tmp_path, monkeypatch):
 @pytest.mark.parametrize("file", [file for file in STUDIES if file not in PAPERS], ids=lambda path: path.stem)
 def test_every_other_studys_rows_are_valid_and_differ(file):
     study = read_study(file)
-    assert len({repr(validate([*study.base, *changes], "names")) for changes in study.rows.values()}) == len(study.rows)
+    assert len({repr(validate([*study.base, *changes], "names").config) for changes in study.rows.values()}) == len(
+        study.rows
+    )
 
 
 @pytest.mark.parametrize("file", PAPERS, ids=lambda path: path.stem)
@@ -114,7 +116,7 @@ def test_every_row_trains_under_ddp_is_tested_and_differs_from_the_others(file, 
         with torch.no_grad():
             depth = module.test_step(batch)
             assert module.pictures(rgb, truth, module(rgb))
-        assert module._metrics["standard"].compute()["rmse"].isfinite()
+        assert module._scoring["standard"].compute()["rmse"].isfinite()
         outcomes[name] = loss.item(), depth
     for first, second in itertools.combinations(outcomes, 2):
         assert outcomes[first][0] != outcomes[second][0], (first, second)
@@ -123,7 +125,7 @@ def test_every_row_trains_under_ddp_is_tested_and_differs_from_the_others(file, 
 
 def test_the_patch_study_has_the_articles_sizes_at_its_height():
     study = read_study(ROOT / "configs/study/contextfusion_patches.yaml")
-    rows = [flatten(validate([*study.base, *changes], "names")) for changes in study.rows.values()]
+    rows = [flatten(validate([*study.base, *changes], "names").config) for changes in study.rows.values()]
     layouts = [tuple(row[f"model.network.{key}"] for key in ("patches", "patch_size", "fov")) for row in rows]
     assert layouts == [(18, 256, 80), (9, 256, 130), (10, 128, 90), (10, 256, 90), (33, 256, 70), (56, 128, 60)]
 

@@ -176,7 +176,7 @@ def test_unlike_results_are_never_ranked_together(run, runs, change):
 def test_killed_outdated_and_repeated_seeds_stay_out_of_the_mean_and_in_view(run, runs):
     shutil.copytree(runs[0] / "seed0", runs[0] / "seed0 copy")
     edit(runs[0] / "seed1/run.json", lambda record: record.update(status="running"))
-    edit(runs[1] / "seed1/eval/rooms-test/metrics.json", lambda result: result["checkpoint"].update(step=1))
+    edit(runs[1] / "seed1/eval/rooms-test/metrics.json", lambda result: result["checkpoint"].update(sha256="earlier"))
     printed = run("compare", *runs, "--out=out", "--no_pictures")
     table = [(row["row"], row["n"], row["missing"]) for row in read_csv("out/table.csv") if row["split"] == "test"]
     assert table == [
@@ -227,7 +227,7 @@ def test_mistakes_name_their_remedy(run, runs):
 
 
 def test_tables_need_no_pytorch_and_reach_wandb(run, runs):
-    code = "import sys, cli; sys.exit(command_line(sys.argv[1:]) or 'torch' in sys.modules)"
+    code = "import sys, cli; sys.exit(cli.main(sys.argv[1:]) or 'torch' in sys.modules)"
     subprocess.run(
         [sys.executable, "-c", code, "compare", Path("runs").resolve()], cwd=ROOT, check=True, capture_output=True
     )

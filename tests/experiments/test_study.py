@@ -46,6 +46,7 @@ def test_a_killed_study_goes_on_and_a_failing_row_stops_no_other(run):
     assert "model.min_depth: 0.0 -> 0.5" in run(*study, "--model.min_depth=0.5", status=2)
 
 
+@pytest.mark.usefixtures("jobs_in_process")
 def test_a_row_is_trained_once_and_tested_in_each_way(run):
     tests = {"one": {"model.network.iterations": 1}, "two": {}}
     study = write_study(rows={"net": {}}, tests=tests)

@@ -115,4 +115,5 @@ def test_bad_settings_are_explained(options, message):
 def test_the_inference_form_and_the_onnx_file_keep_its_function():
     net, rgb = perturbed(panodpt("test_vit")).float().eval(), torch.rand(2, 3, 36, 72)
     assert_close(depth360.optimize(net)(rgb), net(rgb).depth)
+    pytest.importorskip("onnxruntime", reason="export needs onnxruntime, which has no build for Python 3.15")
     assert np.max(export(net, 36, Path("model.onnx"))) < 1e-4

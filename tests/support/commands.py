@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -111,6 +112,7 @@ def start(*arguments, launcher=(), cwd=None, own_group=False, **variables):
         text=True,
         stdin=subprocess.DEVNULL,
         process_group=0 if own_group else None,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
     )
 
 

@@ -1,13 +1,14 @@
 """ContextFusion's loss: adaptive BerHu, summed over iterations."""
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from depth360.errors import InputError
+from depth360.losses.base import DepthLoss
 from depth360.losses.terms import berhu, masked_error, masked_mean, pixel_weights
 from depth360.networks.contextfusion.network import ContextFusionOutput
 
 
-class ContextFusionLoss(nn.Module):
+class ContextFusionLoss(DepthLoss):
     """BerHu of every iteration, averaged over each image's valid pixels and then over the images that have any.
 
     Args:

@@ -2,14 +2,15 @@
 
 from typing import Literal
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from depth360.errors import InputError, check_choice
+from depth360.losses.base import DepthLoss
 from depth360.losses.terms import berhu, masked_error, masked_mean, pixel_weights, sobel, whole_neighbourhood
 from depth360.networks.contourlet.network import ContourletOutput
 
 
-class ContourletLoss(nn.Module):
+class ContourletLoss(DepthLoss):
     """Supervises the fused depth, the contourlet depth and each coarser reconstruction.
 
     A network with one full-size depth (no fusion) gives that depth a weight of 1.

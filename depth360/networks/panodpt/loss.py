@@ -2,14 +2,15 @@
 
 from typing import Literal
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from depth360.errors import InputError, check_choice
+from depth360.losses.base import DepthLoss
 from depth360.losses.terms import masked_error, masked_mean, pixel_weights, sobel, whole_neighbourhood
 from depth360.networks.base import DepthOutput
 
 
-class PanoDPTLoss(nn.Module):
+class PanoDPTLoss(DepthLoss):
     """The mean absolute error of log depth, which is close to AbsRel, and of its Sobel responses.
 
     Args:
