@@ -29,7 +29,7 @@ from depth360.runs.cost import device_name
 from depth360.terminal import print_table
 from tests.support import oracle
 
-_BATCH = {"contourlet": 4, "ContextFusion": 8, "PanoDPT": 16}  # the recipes'
+_BATCH = {"contourlet": 4, "contextfusion": 8, "panodpt": 16}  # the recipes'
 _RESULT = "RESULT "
 
 
@@ -46,7 +46,7 @@ def per_call(job: Callable[[], object], options: argparse.Namespace) -> float:
 
 def train(name: str, form: str, options: argparse.Namespace) -> str:
     (net, loss) = build(name, options.height)
-    batch = _BATCH[name]
+    batch = _BATCH.get(name, 8)
     net.to(options.device)
     rgb = torch.rand(batch, options.height, 2 * options.height, 3, device=options.device).permute(0, 3, 1, 2)
     truth = 1 + rgb[:, :1]
@@ -101,9 +101,14 @@ class Busy(Callback):
 def fit(name: str, _form: str, options: argparse.Namespace) -> str:
     run = Path(options.scratch, name)
     device = f"--trainer.accelerator={options.device}"
-    settings = [f"--config=configs/model/{name.lower()}.yaml", "--config=configs/data/rooms.yaml", device]
-    settings += [f"--model.network.patch_size={options.height // 2}"] * (name == "ContextFusion")
-    data = {"height": options.height, "batch_size": _BATCH[name], "train_size": 16 * options.steps, "test_size": 16}
+    settings = [f"--config=configs/model/{name}.yaml", "--config=configs/data/rooms.yaml", device]
+    settings += [f"--model.network.patch_size={options.height // 2}"] * (name == "contextfusion")
+    data = {
+        "height": options.height,
+        "batch_size": _BATCH.get(name, 8),
+        "train_size": 16 * options.steps,
+        "test_size": 16,
+    }
     settings += [*(f"--data.{key}={value}" for key, value in data.items()), "--data.val_size=1"]
     settings += ["--trainer.max_epochs=2", "--trainer.check_val_every_n_epoch=2", "--model.network.pretrained=false"]
     quiet = "--evaluation.panoramas=0"
@@ -120,7 +125,8 @@ def fit(name: str, _form: str, options: argparse.Namespace) -> str:
 _PLAN = [(train, "eager"), (infer, "eager"), (fit, "eager"), (train, "oracle"), (train, "checkpointed")]
 _PLAN += [(train, "compiled"), (infer, "compiled")]  # last, as they take longest
 STEPS = {f"{work.__name__} {name}, {form}": partial(work, name, form) for work, form in _PLAN for name in NETWORKS}
-del STEPS["train PanoDPT, oracle"]  # it has none
+for name in set(NETWORKS) - {"contourlet", "contextfusion"}:  # only these have a plain version in the tests
+    del STEPS[f"train {name}, oracle"]
 
 
 def attempt(arguments: list[str], deadline: float, environment: dict[str, str]) -> str:

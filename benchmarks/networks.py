@@ -1,31 +1,30 @@
 """The networks against a reference: torchvision's ResNet-50, eager and in float32, on the same input."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any
 
 import torch
 import torchvision
 from torch import nn
 
+import depth360.networks
 from benchmarks.arithmetic import matmul_rate
 from benchmarks.timing import alternate, in_fresh_process, memory_mb
-from depth360 import ContextFusion, ContourletNet, PanoDPT, keep_freed_memory, optimize
-from depth360.networks.contextfusion.loss import ContextFusionLoss
-from depth360.networks.contourlet.loss import ContourletLoss
-from depth360.networks.panodpt.loss import PanoDPTLoss
+from depth360 import keep_freed_memory, optimize
+from depth360.runs.config import find_config, flatten, read_config
 from depth360.runs.cost import gflop
 
-NETWORKS = ("contourlet", "ContextFusion", "PanoDPT")
+NETWORKS = [name for name in depth360.networks.NETWORKS if name != "row_prior"]
 Job = Callable[[], object]
 
 
 def build(name: str, height: int) -> tuple[Any, nn.Module]:
-    """A full-size network and its loss."""
-    if name == "contourlet":
-        return ContourletNet(pretrained=False), ContourletLoss()
-    if name == "PanoDPT":
-        return PanoDPT(pretrained=False), PanoDPTLoss()
-    return ContextFusion(pretrained=False, patch_size=height // 2), ContextFusionLoss()
+    """A full-size network, and the loss that its shipped config names."""
+    config = flatten(read_config(find_config(f"configs/model/{name}.yaml")))
+    sized = {"patch_size": height // 2} if "model.network.patch_size" in config else {}
+    network = resolve_name(config["model.network.class_path"])(pretrained=False, **sized)
+    return network, resolve_name(config["model.loss.class_path"])()
 
 
 def training_step(net: nn.Module, loss: Callable[[], Any], fused: bool = True) -> Job:

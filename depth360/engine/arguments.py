@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from depth360.engine.model_options import CONFIG_OPTION, flag_in_model, with_optimizer_in_model
 from depth360.errors import InputError
 from depth360.runs.checkpoint import KEY, trusted_sections
 from depth360.runs.config import Config, class_paths, find_config, flatten, read_layers, split_names, written
 
 _FIT_SECTIONS = ("model", "init_from", "run_dir", "accept_edits", "optimizer", "lr_scheduler")
-_OPTIMIZATION = re.compile(r"(optimizer|lr_scheduler)($|[.=])")
-_CONFIG = "--config="
 _MACHINE = ("cache_dir", "num_workers")  # settings of the machine that trained a checkpoint
 
 
@@ -22,7 +21,7 @@ class Arguments:
 
     def __init__(self, arguments: Sequence[str]) -> None:
         self.flags = list(map(_from_agent, arguments) if "WANDB_SWEEP_ID" in os.environ else arguments)
-        self.flags = [word for flag in self.flags for word in _flag_in_model(flag)]
+        self.flags = [word for flag in self.flags for word in flag_in_model(flag)]
         self.configs = [layer for name in self.take("--config", "-c") for layer in read_layers(find_config(name))]
         self.inherited: Config = {}  # the settings taken from a checkpoint
 
@@ -96,50 +95,9 @@ def _without_training(config: Config, trained_with: Config) -> Config:
 
 def as_options(configs: Sequence[Config]) -> list[str]:
     layers = [
-        layer for config in configs for part in _with_optimizer_in_model(config) for layer in _without_overlaps(part)
+        layer for config in configs for part in with_optimizer_in_model(config) for layer in _without_overlaps(part)
     ]
-    return [f"{_CONFIG}{json.dumps(layer, default=str, ensure_ascii=False)}" for layer in layers if layer]
-
-
-def with_fresh_models(options: Sequence[str]) -> list[str]:
-    """Let a config that names a whole model with another network start from the defaults, as another class would.
-
-    Most networks share DepthModule, so the parser alone would hand one recipe's rates and optimiser on to the next.
-    """
-    result = []
-    present = None
-    for option in options:
-        layer = [json.loads(option.removeprefix(_CONFIG))] if option.startswith(_CONFIG + "{") else []
-        for path in written(layer, "model.network.class_path"):
-            network = str(path).rpartition(".")[2]
-            if present not in (None, network) and written(layer, "model.class_path"):
-                result.append(_CONFIG + '{"model": null}')
-            present = network
-        result.append(option)
-    return result
-
-
-def _with_optimizer_in_model(config: Config) -> list[Config]:
-    """Move LightningCLI's usual top-level ``optimizer`` and ``lr_scheduler`` into the model.
-
-    An optimiser's ``lr`` becomes ``model.lr``, and a scheduler replaces any earlier ``model.schedule``.
-    """
-    moved = {f"model.{key}": value for key, value in config.items() if _OPTIMIZATION.match(str(key))}
-    layers = [{key: value for key, value in config.items() if f"model.{key}" not in moved}, moved]
-    rates = written(layers, "model.optimizer.lr")
-    if rates and (others := written(layers, "model.lr")) and others[-1] != rates[-1]:
-        raise InputError(f"A config gives both model.lr {others[-1]} and the optimiser's lr {rates[-1]}. Keep one.")
-    layers += [{"model.lr": rate} for rate in rates]
-    if written(layers, "model.lr_scheduler.class_path") and not written(layers, "model.schedule"):
-        layers.append({"model.schedule": "constant"})
-    return layers
-
-
-def _flag_in_model(flag: str) -> list[str]:
-    """The same for one flag."""
-    flag = f"--model.{flag[2:]}" if flag.startswith("--") and _OPTIMIZATION.match(flag[2:]) else flag
-    flag = re.sub(r"^--model\.(init_args\.)?optimizer\.(init_args\.)?lr(?==|$)", "--model.lr", flag)
-    return ["--model.schedule=constant", flag] if re.match(r"--model\.lr_scheduler($|=(?!null))", flag) else [flag]
+    return [f"{CONFIG_OPTION}{json.dumps(layer, default=str, ensure_ascii=False)}" for layer in layers if layer]
 
 
 def _without_overlaps(config: Config) -> list[Config]:

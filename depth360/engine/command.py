@@ -18,9 +18,9 @@ from lightning.pytorch.strategies import SingleDeviceStrategy
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from depth360.datamodules import PanoramaDataModule
-from depth360.engine.arguments import with_fresh_models
 from depth360.engine.checks import check_any_trainer, check_seed
 from depth360.engine.hardware import check_launch, fit_to_machine
+from depth360.engine.model_options import with_fresh_models
 from depth360.engine.parser import Parser
 from depth360.engine.private import extend_loops, starts_subprocesses
 from depth360.engine.settings import Evaluation

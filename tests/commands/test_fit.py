@@ -13,6 +13,8 @@ import depth360
 from tests.support import miniature as mini
 from tests.support.commands import PRIOR, ROOT, SHORT, SMALL_NETWORK, SMALL_ROOMS, TINY, logged, read_json, weights
 
+ON_PUBLIC_DATA = [path for path in sorted((ROOT / "configs/experiment").iterdir()) if "_rooms_" not in path.name]
+
 
 def printed_config(run, capsys, *arguments):
     with pytest.raises(SystemExit):
@@ -142,7 +144,7 @@ def test_configs_extend_interpolate_and_may_come_from_windows(run):
     assert yaml.safe_load((folder / "config.yaml").read_text())["model"]["init_args"]["encoder_lr"] == 2e-3
 
 
-@pytest.mark.parametrize("recipe", sorted((ROOT / "configs/experiment").glob("cont*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("recipe", ON_PUBLIC_DATA, ids=lambda path: path.stem)
 def test_every_paper_recipe_trains_and_tests_on_a_miniature_of_its_dataset(run, tmp_path, recipe):
     network, dataset = recipe.stem.split("_")
     houses = ["17DRP5sb8fy/1", "2azQ1b91cZZ/2", "2t7WUuJeko7/3"]

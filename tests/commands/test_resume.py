@@ -8,10 +8,12 @@ import torch
 from pytest import approx
 from torch.testing import assert_close
 
+from depth360.networks import NETWORKS
 from depth360.runs import folder as runs
 from tests.support import faults
 from tests.support import miniature as mini
 from tests.support.commands import PRIOR, TINY, log_without_times, logged, read_csv, read_json, start, weights
+from tests.support.networks import small_fit
 
 FIT = ["fit", *TINY["contourlet"], "--run_dir=run"]
 
@@ -25,10 +27,10 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("network", TINY)
+@pytest.mark.parametrize("network", NETWORKS)
 def test_a_resumed_run_equals_an_unbroken_one(run, monkeypatch, network):
-    fit = ["fit", *TINY[network], faults.OPTION, "--trainer.max_epochs=3", "--trainer.log_every_n_steps=1"]
-    fit += ["--evaluation.figures_every=0", "--evaluation.targets={rmse: 99}"]
+    fit = [*small_fit(network), faults.OPTION, "--trainer.max_epochs=3", "--trainer.log_every_n_steps=1"]
+    fit += ["--model.schedule=cosine", "--evaluation.figures_every=0", "--evaluation.targets={rmse: 99}"]
     run(*fit, "--run_dir=whole")
     for fault in ("late 0 0", "raise 1 0", "late 2 0"):
         monkeypatch.setenv("FAULT", fault)

@@ -10,6 +10,7 @@ import pytest
 import yaml
 from pytest import approx
 
+from depth360.runs.folder import RunFolder
 from tests.support.commands import LOOPBACK, PRIOR, ROOT, TINY, finish, logged, read_json, start
 from tests.support.wandb_mock import WandbMock
 
@@ -65,3 +66,17 @@ def test_an_outage_stops_no_training(server, tmp_path, from_the_start):
     assert ("Logging offline; upload with: wandb sync run/wandb" in finish(process)) == from_the_start
     assert read_json("run/run.json")["status"] == "finished"
     assert len(logged("run", "val/rmse")) == 3
+
+
+def test_killing_a_sweep_ends_its_agent_and_its_trial(server, tmp_path):
+    sweep = {"method": "grid", "metric": {"name": "val/rmse"}, "command": ["fit", *PRIOR, "${args}"]}
+    Path("sweep.yaml").write_text(yaml.safe_dump(sweep | {"parameters": {"model.lr": {"values": [0]}}}))
+    server.trials = [{"model.lr": 0}]
+    options = ["--wandb", "--out=out", "--evaluation.panoramas=0", "--trainer.max_epochs=1000000"]
+    process = start("sweep", "sweep.yaml", *options, **server.environment(tmp_path))
+    while not (started := list(Path("out").glob("*/checkpoints/last.ckpt"))):
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.1)
+    process.kill()
+    process.communicate(timeout=30)  # they share its pipe
+    assert not RunFolder(started[0].parents[1]).is_busy()

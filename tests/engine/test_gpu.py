@@ -10,7 +10,8 @@ from torch.testing import assert_close
 import depth360
 from depth360.data.rooms import Rooms
 from tests.engine.test_gpu_path import NETWORKS, batch, module, step
-from tests.support.commands import TINY, logged, read_json
+from tests.support.commands import logged, read_json
+from tests.support.networks import small_fit
 
 DEVICE = os.environ.get("DEPTH360_TEST_DEVICE", "cuda")
 pytestmark = pytest.mark.skipif(DEVICE == "cuda" and not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -50,9 +51,9 @@ def test_a_bfloat16_step_never_waits_for_the_gpu(name):
     assert loss.isfinite()
 
 
-@pytest.mark.parametrize("name", TINY)
+@pytest.mark.parametrize("name", depth360.networks.NETWORKS)
 def test_fit_test_and_predict(run, name):
-    run("fit", *TINY[name], f"--trainer.accelerator={DEVICE}", "--run_dir=run")
+    run(*small_fit(name), f"--trainer.accelerator={DEVICE}", "--run_dir=run")
     run("test", "--ckpt_path=run/checkpoints/best.ckpt", f"--trainer.accelerator={DEVICE}", "--out=there")
     run("test", "--ckpt_path=run/checkpoints/best.ckpt", "--trainer.accelerator=cpu", "--out=here")
     there, here = (read_json(f"{out}/metrics.json")["scores"]["standard"]["absrel"] for out in ("there", "here"))

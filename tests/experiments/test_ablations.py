@@ -21,13 +21,15 @@ from depth360.geometry import sphere
 from depth360.geometry.patch_layout import CubeFaces
 from depth360.geometry.tangent import cut_patches, merge_patches
 from depth360.networks.spherical import SphericalConv
-from depth360.runs.config import flatten
+from depth360.runs.config import flatten, written
 from depth360.spectral.haar import HaarTransform
 from tests.networks.test_networks import contourlet
 from tests.support.commands import LOOPBACK, ROOT, SMALL_NETWORK
 
 STUDIES = sorted((ROOT / "configs/study").glob("*.yaml"))
-PAPERS = [file for file in STUDIES if file.stem.startswith("cont")]
+PAPERS = [
+    file for file in STUDIES if not written(read_study(file).base, "data.class_path")[-1].endswith("RoomsDataModule")
+]
 
 
 def test_haar_by_hand_and_back():

@@ -12,8 +12,8 @@ import depth360
 from depth360.errors import InputError
 from depth360.inference.export import export
 from depth360.networks import NETWORKS
-from tests.support.commands import SHORT, SMALL_ROOMS, absrel, read_json
-from tests.support.networks import small_module, small_network, small_options
+from tests.support.commands import absrel, read_json
+from tests.support.networks import small_fit, small_module, small_network
 
 every_network = pytest.mark.parametrize("name", NETWORKS)
 
@@ -84,8 +84,7 @@ def test_it_exports(name):
 
 @every_network
 def test_it_trains_validates_and_predicts_through_the_command_line(run, name):
-    fit = ["fit", *small_options(name), "--config=configs/data/rooms.yaml", *SMALL_ROOMS, *SHORT, "--run_dir=r"]
-    run(*fit, "--trainer.max_epochs=1", "--evaluation.panoramas=0")
+    run(*small_fit(name), "--run_dir=r", "--trainer.max_epochs=1", "--evaluation.panoramas=0")
     run(
         "validate",
         "--ckpt_path=r/checkpoints/best.ckpt",

@@ -8,6 +8,7 @@ from depth360.engine.validation import validate
 from depth360.experiments.sweep.file import as_flags
 from depth360.lightning_modules import DepthModule
 from depth360.networks import NETWORKS
+from tests.support.commands import SHORT, SMALL_ROOMS
 
 
 def small_settings(name):
@@ -30,3 +31,8 @@ def small_module(name):
     parser = ArgumentParser()
     parser.add_argument("--model", type=DepthModule)
     return parser.instantiate(parser.parse_object({"model": config["model"]})).model
+
+
+def small_fit(name):
+    """The command that trains it for two epochs on a few small rooms."""
+    return ["fit", *small_options(name), "--config=configs/data/rooms.yaml", *SMALL_ROOMS, *SHORT]
