@@ -83,11 +83,12 @@ def _other_readers(folder: Path) -> bool:
     alive = False
     for mark in (folder / _READERS).glob("*"):
         if mark.name != _own_name():
-            if take_lock(lock := file_lock(mark)):
+            lock = file_lock(mark)
+            if not os.access(mark, os.W_OK) or not take_lock(lock):  # another user's may be alive
+                alive |= mark.exists()
+            else:
                 mark.unlink(missing_ok=True)
                 lock.release()
-            else:
-                alive = True
     return alive
 
 
