@@ -70,7 +70,7 @@ class BoundaryMetrics(Callback):
         while len(self._waiting) > left_waiting:
             self._rows.append(self._waiting.popleft().result())
 
-    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
         if not self._threads:
             return
         self._score_held(0)
@@ -79,8 +79,8 @@ class BoundaryMetrics(Callback):
         self._threads = None
         self._rows = []
         self.table = ScoreTable.from_rows(BOUNDARY, np.concatenate(shards))
-        split = "test" if trainer.testing else "val"
-        pl_module.log_dict({f"{split}/{key}": mean for key, mean in self.table.means().items() if not math.isnan(mean)})
+        means = pl_module.named_means(self.table)
+        pl_module.log_dict({key: mean for key, mean in means.items() if not math.isnan(mean)})
 
     on_test_epoch_start = on_validation_epoch_start
     on_test_batch_end = on_validation_batch_end

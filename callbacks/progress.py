@@ -30,16 +30,17 @@ class Progress(TQDMProgressBar):
         nested = self.trainer.state.fn == "fit" and not sys.stdout.isatty()
         return Tqdm(disable=True) if nested else super().init_validation_tqdm()
 
-    def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
+    def on_validation_end(self, trainer: Any, pl_module: Any) -> None:
         super().on_validation_end(trainer, pl_module)
-        if trainer.state.fn == "fit" and not trainer.sanity_checking:
-            absrel, rmse, d1 = (trainer.callback_metrics[f"val/{key}"] for key in ("absrel", "rmse", "d1"))
-            partial = " (PARTIAL)" if trainer.datamodule.splits["val"].partial else ""  # type: ignore[attr-defined]
-            self.print(
-                f"Epoch {trainer.current_epoch}: validation{partial} AbsRel {absrel:.4f}, "
-                f"RMSE {rmse:.4f} m, δ1 {d1:.4f}"
-                + "".join(
-                    f", {one.info.heading} {trainer.callback_metrics[f'val/{one.name}']:.4f}"
-                    for one in pl_module.metrics
-                )
-            )
+        if trainer.state.fn != "fit" or trainer.sanity_checking:
+            return
+
+        def scores(prefix: str) -> str:
+            absrel, rmse, d1 = (trainer.callback_metrics[prefix + key] for key in ("absrel", "rmse", "d1"))
+            own = (f", {m.info.heading} {trainer.callback_metrics[prefix + m.name]:.4f}" for m in pl_module.metrics)
+            return f"AbsRel {absrel:.4f}, RMSE {rmse:.4f} m, δ1 {d1:.4f}{''.join(own)}"
+
+        partial = " (PARTIAL)" if trainer.datamodule.splits["val"].partial else ""
+        self.print(f"Epoch {trainer.current_epoch}: validation{partial} {scores('val/')}")
+        for part in trainer.datamodule.parts("val"):
+            self.print(f"  {part.name}: {scores(f'val/{part.name}/')}")

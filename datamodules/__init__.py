@@ -7,6 +7,7 @@ from depth360.datamodules.base import PanoramaDataModule
 from depth360.datamodules.files import FileDataModule
 from depth360.datamodules.folder import FolderDataModule
 from depth360.datamodules.layout import LayoutDataModule
+from depth360.datamodules.mixture import MixtureDataModule
 from depth360.datamodules.public import (
     Matterport3DDataModule,
     Pano3DDataModule,
@@ -21,6 +22,7 @@ __all__ = [
     "FolderDataModule",
     "LayoutDataModule",
     "Matterport3DDataModule",
+    "MixtureDataModule",
     "Pano3DDataModule",
     "PanoramaDataModule",
     "RoomsDataModule",

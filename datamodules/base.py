@@ -12,9 +12,9 @@ from torch.utils.data import DataLoader, DistributedSampler, Sampler
 
 from depth360.data.augment import Augmentation
 from depth360.data.cache import CachedSplit, SplitCache, open_caches
-from depth360.data.check import range_fault
+from depth360.data.check import range_fault, warnings_about
 from depth360.data.dataset import Batch, EpochSampler, PanoramaDataset, expand_batch
-from depth360.data.files import MAX_DEPTH
+from depth360.data.depth_files import MAX_DEPTH
 from depth360.data.overlap import ALLOW, among, overlaps
 from depth360.data.source import AbsentSplitError, Source, Split
 from depth360.data.workers import worker_options
@@ -22,6 +22,7 @@ from depth360.errors import InputError, some
 from depth360.geometry.sphere import MAX_HEIGHT
 from depth360.machine import loader_workers
 from depth360.metrics.protocol import INDOOR_RANGE
+from depth360.metrics.table import Part
 
 _SPLITS: dict[str, tuple[Split, ...]] = {"fit": ("train", "val"), "validate": ("val",), "test": ("test",)}
 
@@ -81,6 +82,17 @@ class PanoramaDataModule(LightningDataModule):
         """The panoramas of one split. It is asked only for the splits that a command uses."""
         raise NotImplementedError
 
+    def rename(self, name: str) -> None:
+        self.name = name
+
+    def apart(self) -> dict[str, PanoramaDataModule]:
+        """The datasets that are checked and tested one by one: this one, unless it is a mixture."""
+        return {self.name: self}
+
+    def parts(self, split: Split) -> list[Part]:
+        """Of a mixture, the datasets that a loaded split is made of."""
+        return []
+
     def setup(self, stage: str) -> None:
         wanted = _SPLITS[stage]
         if stage == "fit" and self.trainer and not self.trainer.limit_val_batches:
@@ -139,6 +151,10 @@ class PanoramaDataModule(LightningDataModule):
                 raise InputError(fault)
         self.splits |= splits
 
+    def warnings(self, split: Split) -> list[str]:
+        """Doubts about a loaded split, from the quickest of data check's checks."""
+        return [] if self.generated else warnings_about(split, self.splits[split], self.max_depth)
+
     def describe(self, split: Split) -> dict[str, Any]:
         """What a result records about the data."""
         cached = self.splits[split]
@@ -152,7 +168,7 @@ class PanoramaDataModule(LightningDataModule):
             "fingerprint": cached.fingerprint(),
             "partial": cached.partial,
             "skipped": [name for name, _ in cached.faults],
-        }
+        } | ({"variant": cached.variant} if cached.variant else {})
 
     def share_batch(self, processes: int, accumulated: int) -> int:
         """Set ``train_batch_size`` so as to keep the effective batch size, and return the batches to accumulate."""
@@ -170,9 +186,13 @@ class PanoramaDataModule(LightningDataModule):
         self.train_batch_size = max(size for size in range(1, self.batch_size + 1) if share % size == 0)
         return total // (processes * self.train_batch_size)
 
+    def training_set(self, seed: int = 0) -> PanoramaDataset:
+        """The panoramas of one epoch."""
+        return PanoramaDataset(self.splits["train"], self.augmentation, seed)
+
     def train_dataloader(self) -> DataLoader[Any]:
         seed = int(os.environ.get("PL_GLOBAL_SEED", 0))
-        dataset = PanoramaDataset(self.splits["train"], self.augmentation, seed)
+        dataset = self.training_set(seed)
         # Adding the epoch to a small seed, as the sampler does, would give seeds 0 and 1 the same orders.
         sampler = EpochSampler(dataset, *self._world(), seed=seed << 20)
         if self.trainer:

@@ -22,8 +22,7 @@ class LayoutDataModule(FileDataModule):
         if not name.replace("_", "").isalnum():
             raise InputError(f"data.name is {name!r}; use only letters, digits and underscores.")
         self._make_layout = layout
-        self.name = name
-        self.variable = f"DEPTH360_{name.upper()}"
+        self.rename(name)
 
     def layout(self, root: Path) -> Layout:
         return self._make_layout(root)

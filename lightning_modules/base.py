@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +18,8 @@ from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from depth360.callbacks.loss_monitor import LossMonitor
 from depth360.data.dataset import Batch
+from depth360.data.source import Split
+from depth360.datamodules.base import PanoramaDataModule
 from depth360.errors import InputError, check_choice
 from depth360.figures.picture import Picture
 from depth360.inference.averaging import SINGLE_VIEW
@@ -58,7 +61,7 @@ class DepthModule(LightningModule):
         lr_scheduler: A scheduler class with its arguments, in place of ``schedule``.
         lr_scheduler_interval: When that is stepped.
         metrics: Scores of your own.
-        monitor: The validation score that chooses best.ckpt.
+        monitor: The validation score that chooses best.ckpt. That of one dataset in a mixture is val/NAME/absrel.
     """
 
     def __init__(
@@ -104,7 +107,8 @@ class DepthModule(LightningModule):
         self.metrics = metrics or []
         self.metric_info = METRICS | _describe(self.metrics)
         every_validation = [*metric_names(), *(metric.name for metric in self.metrics)]
-        check_choice("model.monitor", monitor, [f"val/{name}" for name in every_validation])
+        in_any_dataset = re.sub(r"^val/\w+/", "val/", monitor)
+        check_choice("model.monitor", in_any_dataset, [f"val/{name}" for name in every_validation])
         self.monitor = monitor
         self.protocols = [STANDARD]  # standard comes first
         self.averaging = SINGLE_VIEW
@@ -124,7 +128,7 @@ class DepthModule(LightningModule):
 
     @property
     def monitor_info(self) -> MetricInfo:
-        return self.metric_info[self.monitor.removeprefix("val/")]
+        return self.metric_info[self.monitor.rpartition("/")[2]]
 
     def own_metrics(self) -> dict[str, dict[str, Any]]:
         """The user's metrics, as runs and results record them."""
@@ -233,10 +237,17 @@ class DepthModule(LightningModule):
     def on_validation_epoch_end(self) -> None:
         self.scores = {protocol: scoring.table() for protocol, scoring in self._scoring.items()}
         self.stage_scores = {stage: scoring.table() for stage, scoring in self._stage_scoring.items()}
-        split = "test" if self.trainer.testing else "val"
-        tables = {split: self.scores[STANDARD.name]} | {f"{split}/{k}": table for k, table in self.stage_scores.items()}
-        values = {f"{prefix}/{key}": mean for prefix, table in tables.items() for key, mean in table.means().items()}
+        values = self.named_means(self.scores[STANDARD.name])
+        for stage, table in self.stage_scores.items():
+            values = self.named_means(table, f"{stage}/") | values
         self.log_dict(values | {"step": float(self.global_step)})  # every process has the same values
+
+    def named_means(self, table: ScoreTable, prefix: str = "") -> dict[str, float]:
+        """The means of the split that is being scored, under the names they are logged by."""
+        split: Split = "test" if self.trainer.testing else "val"
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        parts = data.parts(split) if isinstance(data, PanoramaDataModule) else []
+        return {f"{split}/{prefix}{key}": mean for key, mean in table.means_by_part(parts).items()}
 
     def on_test_epoch_start(self) -> None:
         self.on_validation_epoch_start()

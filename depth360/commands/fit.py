@@ -32,7 +32,7 @@ from depth360.runs.basis import code_of
 from depth360.runs.checkpoint import KEY, describe_checkpoint, load_weights, read_checkpoint
 from depth360.runs.config import Config, flatten
 from depth360.runs.folder import RunFolder, default_run_name, runs_folder
-from depth360.runs.labels import dataset_label, describe_share
+from depth360.runs.labels import dataset_lines, describe_share
 from depth360.runs.requeue import on_time_warning
 
 
@@ -70,6 +70,7 @@ class Fit(Training):
         origin, pictures = self._initial_weights()
         facts: Config = {
             "datasets": {split: data.describe(split) for split in data.splits},
+            "warnings": list(dict.fromkeys(text for split in data.splits for text in data.warnings(split))),
             "code": code_of(self.settings),
             "init_from": origin,
             "metrics": self.model.own_metrics(),
@@ -177,7 +178,12 @@ class Fit(Training):
             return None
         job.enter_context(run.recording_failure())
         print(f"{'Continuing' if run.last.exists() else 'Training'} in {run.path}")
-        print(*map(dataset_label, facts["datasets"].values()), sep="\n")
+        print(*(line for split in facts["datasets"].values() for line in dataset_lines(split)), sep="\n")
+        for warning in facts["warnings"]:
+            print(f"warning: {warning}")
+        if "val" in data.splits and data.parts("val"):
+            whose = "the datasets' mean by their shares" if model.monitor.count("/") == 1 else "of that dataset alone"
+            print(f"best.ckpt is chosen by {model.monitor}, {whose}")
         if facts["overlap"]:
             print(f"OVERLAP: {facts['overlap']} validation panoramas are trained on, so their scores flatter.")
         left_out = describe_share(1 - data.splits["train"].share_within(model.min_depth, model.max_depth))

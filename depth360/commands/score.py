@@ -6,6 +6,7 @@ from typing import Literal
 from lightning.pytorch.cli import LightningArgumentParser
 
 from depth360.data.check import LEAST_TYPICAL_DEPTH
+from depth360.data.depth_files import DEPTH_FORMATS
 from depth360.data.predictions import SavedPredictions
 from depth360.engine.arguments import Arguments, as_options
 from depth360.engine.checks import TRAINING_ONLY
@@ -31,14 +32,15 @@ class Score(Scoring):
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         super().add_arguments_to_parser(parser)
         add = parser.add_argument
-        add("--pred", type=Path, required=True, help="The folder of NPY, EXR or 16-bit PNG depth maps.")
+        add("--pred", type=Path, required=True, help=f"The folder of depth maps: {DEPTH_FORMATS}.")
         add("--pred_scale", type=float | None, help="Metres per unit in the files: 0.001 for millimetres.")
-        add("--pred_format", type=Literal["npy", "exr", "png"] | None, help="Read only files of this type.")
+        formats = Literal["npy", "npz", "exr", "png", "tif", "pfm"]
+        add("--pred_format", type=formats | None, help="Read only files of this type.")
+        add("--pred_channel", type=str | None, help="The channel or array that holds depth, if its name does not tell.")
         add("--split", type=Literal["val", "test"], default="test", help="The split that they predict.")
 
     def run(self) -> None:
         config = self.config
-        data = self.datamodule
         self.split = config["split"]
         folder = config["pred"].expanduser()
         scale = config["pred_scale"]
@@ -46,11 +48,15 @@ class Score(Scoring):
             raise InputError(f"--pred_scale is {scale}; give metres per unit, such as 0.001 for millimetres.")
         if self.evaluation.averaging().views > 1:
             raise InputError("Saved predictions cannot be averaged. Leave evaluation.flip and evaluation.yaws unset.")
-        data.load(self.split)
+        data, *others = self.datasets()
+        if others:
+            raise InputError("Predictions are scored on one dataset of a mixture at a time. Give --data.only NAME.")
         source = data.source(self.split)
         names = {name: source.color_name(index) for index, name in enumerate(source.ids)}
         samples = {name: names[name] for name in data.splits[self.split].ids}
-        predictions = SavedPredictions(folder, samples, data.height, scale, config["pred_format"])
+        predictions = SavedPredictions(
+            folder, samples, data.height, scale, config["pred_format"], config["pred_channel"]
+        )
         notes = []
         if not LEAST_TYPICAL_DEPTH <= predictions.typical_depth <= 3 * data.max_depth:
             notes.append(f"The typical prediction is {predictions.typical_depth:.3g} m. Is --pred_scale right?")
@@ -63,4 +69,4 @@ class Score(Scoring):
             "overlap": None,
             "notes": notes,
         }
-        self.score(subject, runs_folder() / label / "eval")
+        self.score(data, subject, runs_folder() / label / "eval")

@@ -27,7 +27,7 @@ from depth360.errors import InputError
 from depth360.machine import available_cpus
 from depth360.storage import describe_size, file_lock, take_lock
 
-_FORMAT = 2  # raise it with any change to the slots or to how files are decoded
+_FORMAT = 3  # raise it with any change to the slots or to how files are decoded
 _MAKE_ROOM = (
     "Free some space (`depth360 data cache` lists the caches), lower data.height, or set data.cache_dir or "
     "DEPTH360_CACHE to another folder."
@@ -64,6 +64,8 @@ class CachedSplit:
     scene_of: Mapping[str, str]
     expected: int  # as in Source
     found: int
+    unread: Sequence[str]
+    variant: str
 
     @property
     def partial(self) -> bool:
@@ -72,6 +74,10 @@ class CachedSplit:
 
     def scenes(self) -> set[str]:
         return {self.scene_of[name] for name in self.ids if name in self.scene_of}
+
+    def spread(self, count: int) -> list[int]:
+        """The indices of up to ``count`` panoramas, spread evenly over the split."""
+        return np.unique(np.arange(count) * len(self) // count).tolist() if self else []
 
     def typical_depth(self) -> float:
         """The median of the panoramas' median depths in metres, or 0 if none has any."""
@@ -107,7 +113,7 @@ class CachedSplit:
     def fingerprint(self) -> str:
         """Identifies the samples and their content, whatever their order, location or height."""
         content = sorted(zip(self.ids, (entry.digest for entry in self.entries), strict=True))
-        return _hash(json.dumps(content))
+        return short_hash(json.dumps(content))
 
 
 class SplitCache:
@@ -128,9 +134,9 @@ class SplitCache:
         self.height = height
         self.dataset = dataset
         self.label = f"{dataset} {split}".strip()
-        name = f"{source.key.split()[0]}-{height}-{_hash(f'{_FORMAT} {source.key}')}"
+        name = f"{source.key.split()[0]}-{height}-{short_hash(f'{_FORMAT} {source.key}')}"
         self.folder = (cache_dir or default_cache_dir()).absolute() / name
-        self._stamps = [_hash(source.stamp(index)) for index in range(len(source.ids))]
+        self._stamps = [short_hash(source.stamp(index)) for index in range(len(source.ids))]
         self._errors: dict[str, str] = {}
         with self._reporting_errors():
             self._entries, _ = _read_log(self.folder, height)
@@ -159,6 +165,8 @@ class SplitCache:
             source.scenes or {},
             source.expected,
             source.found,
+            source.unread,
+            source.variant,
         )
 
     @contextmanager
@@ -296,5 +304,5 @@ def _slot_layout(height: int) -> np.dtype:
     return np.dtype([("depth", "<f4", (height, 2 * height)), ("rgb", "u1", (height, 2 * height, 3))])
 
 
-def _hash(text: str) -> str:
+def short_hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]

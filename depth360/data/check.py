@@ -1,27 +1,27 @@
 """Finding what is wrong with a dataset before any time is spent on it."""
 
 import itertools
-from collections.abc import Mapping
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
-import cv2
-import numpy as np
-from matplotlib.figure import Figure
+from tqdm import tqdm
 
-from depth360.data.cache import CachedSplit
+from depth360.data.cache import CachedSplit, Entry
+from depth360.data.geometry_check import Evidence, examine
 from depth360.data.overlap import overlaps
 from depth360.data.source import Split
 from depth360.errors import some
 from depth360.metrics.protocol import INDOOR_RANGE
-from depth360.storage import replacing
 
 # A split's typical depth in metres: its bounds indoors, and the least that could be in metres at all.
 _INDOOR_DEPTH = (0.7, 6.0)
 LEAST_TYPICAL_DEPTH = 0.1
 _LEAST_SHARE_IN_RANGE = 0.1
-_UNIT = "Float files must hold metres, and data.depth_scale must turn integer files into metres."
-_SHEET_COLUMNS = 3
-_SHEET_ROWS_PER_SPLIT = 2
+_UNIT = "data.depth_scale must turn the files' values into metres; without it, floats are taken as metres."
+# The panoramas of each split whose geometry data check examines, and that fit and test do.
+_EXAMINED = 1000
+_GLANCED_AT = 12
+_MOST_FINDINGS = 5
 
 
 def range_fault(split: Split, cached: CachedSplit, max_depth: float) -> str | None:
@@ -41,27 +41,21 @@ def range_fault(split: Split, cached: CachedSplit, max_depth: float) -> str | No
     return None
 
 
-def _indoor_fault(split: Split, cached: CachedSplit, max_depth: float) -> str | None:
-    """A stricter check of the unit, for data whose range is no longer than the usual one of rooms."""
-    typical = cached.typical_depth()
-    if max_depth > INDOOR_RANGE or _INDOOR_DEPTH[0] <= typical <= _INDOOR_DEPTH[1]:
-        return None
-    return f"{_unit_fault(split, typical)} For outdoor data, raise --data.max_depth."
-
-
 def _unit_fault(split: Split, typical: float) -> str:
     found = f"a typical depth of {typical:.3g} m" if typical else "no valid depth"
     return f"The {split} split has {found}, where rooms give about 2 m, so its unit looks wrong. {_UNIT}"
 
 
 def find_problems(splits: Mapping[Split, CachedSplit], max_depth: float) -> tuple[list[str], list[str]]:
-    """Return the faults, which make results wrong or stop a run, and the notes, which do neither."""
+    """Return the faults, which make results wrong or stop a run, and the notes, which may do neither."""
     faults = []
     notes = []
     for split, cached in splits.items():
         faults += [message for _, message in cached.faults]
-        if cached and (fault := range_fault(split, cached, max_depth) or _indoor_fault(split, cached, max_depth)):
-            faults.append(fault)
+        if cached:
+            fault = range_fault(split, cached, max_depth)
+            faults += [fault] if fault else _doubts(split, cached, max_depth)
+            notes += _geometry_notes(split, cached, _EXAMINED)
         if cached.found < cached.expected:
             notes.append(
                 f"The {split} split comes from {cached.found} of {cached.expected} panoramas, so its "
@@ -69,6 +63,7 @@ def find_problems(splits: Mapping[Split, CachedSplit], max_depth: float) -> tupl
             )
         if blank := [name for name, entry in zip(cached.ids, cached.entries, strict=True) if not entry.valid]:
             notes.append(f"{len(blank)} {split} panoramas have no valid depth and are never scored: {some(blank)}.")
+    notes += _unread_notes(splits.values())
     faults += overlaps(splits)
     for (first, a), (second, b) in itertools.combinations(splits.items(), 2):
         if shared := sorted(a.scenes() & b.scenes()):
@@ -77,28 +72,50 @@ def find_problems(splits: Mapping[Split, CachedSplit], max_depth: float) -> tupl
     return faults, notes
 
 
-def save_contact_sheet(path: Path, splits: Mapping[Split, CachedSplit]) -> None:
-    """Draw a few panoramas of each split, with depth edges in green and holes in magenta."""
-    count = _SHEET_COLUMNS * _SHEET_ROWS_PER_SPLIT
-    chosen = [(s, c, i) for s, c in splits.items() if c for i in np.unique(np.arange(count) * len(c) // count).tolist()]
-    rows = -(-len(chosen) // _SHEET_COLUMNS)
-    figure = Figure(figsize=(16, 2.9 * rows + 0.4), layout="constrained")
-    figure.suptitle("Depth edges (green) should follow the outlines in the picture. Magenta has no depth.")
-    for cell, (split, cached, index) in enumerate(chosen, 1):
-        axis = figure.add_subplot(rows, _SHEET_COLUMNS, cell, xticks=[], yticks=[])
-        entry = cached.entries[index]
-        axis.imshow(_overlay(*cached[index]))
-        title = f"{split}: {cached.ids[index][-52:]}, {entry.nearest:.2f}–{entry.farthest:.2f} m"
-        axis.set_title(title, fontsize=9, parse_math=False)
-    with replacing(path) as file:
-        figure.savefig(file, format="png", dpi=100)
+def warnings_about(split: Split, cached: CachedSplit, max_depth: float) -> list[str]:
+    """What the checks that take no time find, for the commands that go on regardless."""
+    return [*_doubts(split, cached, max_depth), *_geometry_notes(split, cached, _GLANCED_AT), *_unread_notes([cached])]
 
 
-def _overlay(rgb: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    picture = rgb.copy()
-    known = depth > 0
-    # The second difference of log depth is large at a step, and small on a slope however steep.
-    bend = cv2.Laplacian(np.log(np.where(known, depth, np.nan)), -1, borderType=cv2.BORDER_REPLICATE)
-    picture[bend > max(0.05, 6 / len(depth))] = 0, 255, 0
-    picture[~known] = picture[~known] // 2 + np.array([127, 0, 127], np.uint8)
-    return picture
+def _doubts(split: Split, cached: CachedSplit, max_depth: float) -> list[str]:
+    doubts = []
+    typical = cached.typical_depth()
+    if max_depth <= INDOOR_RANGE and not _INDOOR_DEPTH[0] <= typical <= _INDOOR_DEPTH[1]:
+        doubts.append(f"{_unit_fault(split, typical)} For outdoor data, raise --data.max_depth.")
+    if constant := [name for name, entry in zip(cached.ids, cached.entries, strict=True) if _is_constant(entry)]:
+        doubts.append(
+            f"The depth of {len(constant)} {split} panoramas is constant: {some(constant)}. Export it again, as floats "
+            "that are neither normalised nor clipped."
+        )
+    return doubts
+
+
+def _is_constant(entry: Entry) -> bool:
+    return entry.valid > 0 and entry.farthest < 1.001 * entry.nearest
+
+
+def _geometry_notes(split: Split, cached: CachedSplit, most: int) -> list[str]:
+    """What up to ``most`` panoramas show together, which is the more sensitive test, and then what single ones do."""
+    chosen = [k for k in cached.spread(most) if cached.entries[k].valid and not _is_constant(cached.entries[k])]
+    progress = tqdm(chosen, f"Examining {split}", unit="panorama", delay=2)
+    evidence = {cached.ids[index]: examine(*cached[index]) for index in progress}
+    if not evidence:
+        return []
+    if common := Evidence.mean(list(evidence.values())).findings():
+        return [f"The depth of the {split} split {finding}." for finding in common]
+    names = defaultdict(list)
+    for name, one in evidence.items():
+        for finding in one.findings():
+            names[finding].append(name)
+    commonest = sorted(names, key=lambda finding: -len(names[finding]))
+    notes = [f"In the {split} split, the depth of {some(names[one], 5)} {one}." for one in commonest[:_MOST_FINDINGS]]
+    if others := sorted({name for one in commonest[_MOST_FINDINGS:] for name in names[one]}):
+        notes.append(f"The depth of {len(others)} more {split} panoramas does not fit their colour: {some(others)}.")
+    return notes
+
+
+def _unread_notes(splits: Iterable[CachedSplit]) -> list[str]:
+    if unread := sorted({path for cached in splits for path in cached.unread}):
+        remedy = "Convert, move or rename any that should be"
+        return [f"{len(unread)} files look like samples but are not read: {some(unread)}. {remedy}."]
+    return []

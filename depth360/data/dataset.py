@@ -37,10 +37,12 @@ class PanoramaDataset(Dataset[dict[str, Any]]):
         return len(self.split)
 
     def __getitem__(self, key: int | tuple[int, int]) -> dict[str, Any]:
-        index = key[1] if isinstance(key, tuple) else key
+        return self.sample(key[1], self.augmentation, key) if isinstance(key, tuple) else self.sample(key)
+
+    def sample(self, index: int, augmentation: Augmentation | None = None, key: tuple[int, ...] = ()) -> dict[str, Any]:
         rgb, depth = self.split[index]
-        if isinstance(key, tuple) and self.augmentation:
-            rgb, depth = self.augmentation(rgb, depth, np.random.default_rng([self.seed, *key]))
+        if augmentation:
+            rgb, depth = augmentation(rgb, depth, np.random.default_rng([self.seed, *key]))
         else:
             rgb, depth = rgb.copy(), depth.copy()
         return {"rgb": torch.from_numpy(rgb), "depth": torch.from_numpy(depth), "index": index}

@@ -1,23 +1,26 @@
-"""Decoding and resizing colour and depth files."""
+"""Reading files with clear errors, and decoding and resizing colour."""
 
 import io
+import struct
 import threading
+import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+from zipfile import BadZipFile
 
 import cv2
 import numpy as np
-import OpenEXR
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 
 from depth360.errors import InputError
 
-COLOR_SUFFIXES = (".png", ".jpg", ".jpeg")
-DEPTH_SUFFIXES = (".png", ".exr", ".npy")
+TIFF_SUFFIXES = (".tif", ".tiff")
+COLOR_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", *TIFF_SUFFIXES)
+UNSUPPORTED_COLOR = (".heic", ".heif", ".avif", ".jxl", ".dng", ".insp", ".gpr", ".bmp", ".hdr")
 MAX_FILE_HEIGHT = 12288
-MAX_DEPTH = 1000.0  # metres; from here on, a value is a renderer's far plane or a code for "missing"
 PREDICTED = "depth360 prediction "  # starts the comment in every picture that predict writes
 _PILLOW_LIMIT = threading.Lock()
 _SLACK = 4  # pixels by which the width may miss twice the height
@@ -31,7 +34,7 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (OSError, ValueError, EOFError, RuntimeError, cv2.error) as error:
+    except (OSError, ValueError, EOFError, RuntimeError, BadZipFile, struct.error, zlib.error, cv2.error) as error:
         cause = getattr(error, "strerror", None) or "damaged, or not in the format its suffix names"
         raise InputError(f"{path}: cannot be read ({cause}). Replace it with a sound copy.") from error
 
@@ -43,6 +46,8 @@ def read_bytes(path: Path) -> bytes:
 
 def read_header(file: IO[bytes]) -> Image.Image:
     """An image's size and metadata, without its pixels. Our size limit takes the place of Pillow's lower one."""
+    if (sample_type := tiff_sample_type(tiff_tags(file))) not in ("uint1", "uint4", "uint8", "uint16"):
+        raise InputError(f"is a TIFF of {sample_type} values, which is unsupported for colour. Export 8 or 16 bits.")
     with _PILLOW_LIMIT:
         usual = Image.MAX_IMAGE_PIXELS
         Image.MAX_IMAGE_PIXELS = None
@@ -50,9 +55,39 @@ def read_header(file: IO[bytes]) -> Image.Image:
             header = Image.open(file, formats=("JPEG", "PNG", "TIFF", "WEBP"))
         finally:
             Image.MAX_IMAGE_PIXELS = usual
-    if max(header.size) > 2 * MAX_FILE_HEIGHT + _SLACK:
-        raise InputError(f"is too large. Reduce it to {MAX_FILE_HEIGHT}×{2 * MAX_FILE_HEIGHT} or less.")
+    check_limit(*header.size)
     return header
+
+
+def tiff_tags(file: IO[bytes]) -> dict[int, Any]:
+    """The tags of a TIFF's first page, even one whose pixels Pillow cannot open. Any other file has none."""
+    start = file.read(16)
+    tags = {}
+    if start.startswith(tuple(TiffImagePlugin.PREFIXES)):
+        directory = TiffImagePlugin.ImageFileDirectory_v2(start if start[2:3] == b"+" else start[:8])  # + is BigTIFF
+        file.seek(directory.next)
+        with warnings.catch_warnings(action="ignore"):  # Pillow only warns of a truncated directory
+            directory.load(file)
+        if not (tags := dict(directory)):
+            raise ValueError("truncated")
+    file.seek(0)
+    return tags
+
+
+def tiff_sample_type(tags: dict[int, Any]) -> str:
+    """The type of a TIFF's values, such as ``float32``."""
+    kind = {2: "int", 3: "float"}.get(tags.get(TiffImagePlugin.SAMPLEFORMAT, (1,))[0], "uint")
+    return f"{kind}{tags.get(TiffImagePlugin.BITSPERSAMPLE, (8,))[0]}"
+
+
+def check_color_type(path: Path) -> None:
+    if path.suffix.lower() in (*UNSUPPORTED_COLOR, ".exr"):
+        raise InputError("is in a format that is unsupported for colour. Export it as a stitched JPEG, PNG or TIFF.")
+
+
+def check_limit(*sides: int) -> None:
+    if max(sides, default=0) > 2 * MAX_FILE_HEIGHT + _SLACK:
+        raise InputError(f"is too large. Reduce it to {MAX_FILE_HEIGHT}×{2 * MAX_FILE_HEIGHT} or less.")
 
 
 def predicted_from(path: Path) -> str | None:
@@ -67,53 +102,16 @@ def predicted_from(path: Path) -> str | None:
 def decode_color(data: bytes, path: Path, height: int) -> np.ndarray:
     """Decode the image read from ``path``, of any bit depth, colour mode and EXIF turn, to height×2·height×3 RGB."""
     with naming(path):
+        check_color_type(path)
         header = read_header(io.BytesIO(data))
         short, long = sorted(header.size)
         check_size(*((short, long) if abs(long - 2 * short) <= _SLACK else header.size[::-1]))
         # A JPEG decodes several times faster at a fraction of its size. An uneven fraction would shift it.
         fits = [flag for k, flag in _JPEG_REDUCTIONS.items() if short >= k * height and not (short % k or long % k)]
-        image = _decode_image(data, fits[0] if fits and header.format in ("JPEG", "MPO") else cv2.IMREAD_COLOR)
+        image = decode_image(data, fits[0] if fits and header.format in ("JPEG", "MPO") else cv2.IMREAD_COLOR)
         if image.shape[0] > image.shape[1]:
             check_size(long, short)
         return cv2.cvtColor(resize_color(image, height), cv2.COLOR_BGR2RGB)
-
-
-def decode_depth(data: bytes, path: Path, scale: float | None, predicted: bool = False) -> np.ndarray:
-    """Decode the PNG, EXR or NPY read from ``path`` to h×2h float32 metres.
-
-    Floats are metres; integers are multiplied by ``scale``, in metres per unit. Unless the depth is ``predicted``, the
-    integer 65535 becomes 0; :func:`without_holes` clears the other codes for "missing".
-    """
-    with naming(path):
-        match path.suffix.lower():
-            case ".npy":
-                values = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False).squeeze()
-            case ".exr":
-                values = _decode_exr(data)
-            case _:
-                read_header(io.BytesIO(data))
-                values = _decode_image(data, cv2.IMREAD_UNCHANGED)
-        if values.dtype.kind not in "iuf" or values.dtype.itemsize == 1:
-            raise InputError(
-                f"holds {values.dtype} values, too coarse for depth. Export 16-bit PNG, or float metres as EXR or NPY."
-            )
-        values = _one_channel(values)
-        check_size(*values.shape)
-        if values.dtype.kind == "f":
-            with np.errstate(over="ignore"):
-                return values.astype(np.float32, copy=False)
-        if scale is None:
-            option = "--pred_scale" if predicted else "data.depth_scale"
-            raise InputError(f"holds integers of unknown unit. Give {option} in metres per unit: 0.001 for mm.")
-        metres = values.astype(np.float32) * np.float32(scale)
-        if not predicted:
-            metres[values == 65535] = 0  # "missing" or "too far" in every dataset
-        return metres
-
-
-def without_holes(depth: np.ndarray, nearest: float = 0.0) -> np.ndarray:
-    """Set depths outside (``nearest``, 1000) m to 0, NaN among them."""
-    return np.where((depth > np.float32(nearest)) & (depth < MAX_DEPTH), depth, np.float32(0))
 
 
 def check_size(height: int, width: int) -> None:
@@ -126,36 +124,8 @@ def resize_color(rgb: np.ndarray, height: int) -> np.ndarray:
     return cv2.resize(rgb, (2 * height, height), interpolation=method)
 
 
-def resize_depth(depth: np.ndarray, height: int) -> np.ndarray:
-    """Take the value under each new pixel's centre, so that no hole or edge is blended into a made-up depth."""
-    rows = (2 * np.arange(height) + 1) * depth.shape[0] // (2 * height)
-    columns = (2 * np.arange(2 * height) + 1) * depth.shape[1] // (4 * height)
-    return depth.take(rows, 0).take(columns, 1)
-
-
-def _decode_image(data: bytes, flags: int) -> np.ndarray:
+def decode_image(data: bytes, flags: int) -> np.ndarray:
     image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if image is None:
         raise ValueError("undecodable")
     return image
-
-
-def _decode_exr(data: bytes) -> np.ndarray:
-    file = OpenEXR.File(io.BytesIO(data), separate_channels=True)
-    if not file.parts:
-        raise ValueError("truncated")
-    channels = {name: channel.pixels for name, channel in file.channels().items() if name != "A"}
-    if len(channels) == 1 or channels.keys() == {"R", "G", "B"}:
-        return next(iter(channels.values())) if len(channels) == 1 else channels["R"]
-    if "Z" in channels:
-        return channels["Z"]
-    raise InputError(f"has the channels {', '.join(channels)}. Save depth alone, or in a channel named Z.")
-
-
-def _one_channel(values: np.ndarray) -> np.ndarray:
-    if values.ndim == 2:
-        return values
-    repeated = values.ndim == 3 and values.shape[2] in (3, 4)
-    if repeated and all(np.array_equal(values[..., 0], values[..., k], equal_nan=True) for k in (1, 2)):
-        return values[..., 0]
-    raise InputError(f"has shape {values.shape}. Save depth as one channel, not as a colour picture.")

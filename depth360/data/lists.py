@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 import yaml
 
+from depth360.data.depth_files import DEPTH_SUFFIXES
+from depth360.data.files import COLOR_SUFFIXES, UNSUPPORTED_COLOR
 from depth360.errors import InputError
 
 # A path ends at a known suffix, not at a space, since folder names may hold spaces.
-_PATH = re.compile(r"""[\s,;"']*(.+?\.(?:png|jpe?g|exr|npy))(?=[\s,;"']|$)""", re.IGNORECASE)
+_SUFFIX = "|".join(map(re.escape, (*COLOR_SUFFIXES, *UNSUPPORTED_COLOR, *DEPTH_SUFFIXES)))
+_PATH = re.compile(rf"""[\s,;"']*(.+?(?:{_SUFFIX}))(?=[\s,;"']|$)""", re.IGNORECASE)
 
 
 class Listed(NamedTuple):
@@ -50,7 +53,7 @@ def _lines(text: str, path: Path) -> list[Listed]:
         if len(columns) < 2 or (len(columns) != 9 and "_color_0_" in columns[1]):
             raise InputError(
                 f"{place}: expected a colour path and a depth path, but found {line.strip()[:160]!r}. "
-                "Correct or remove that line; the file may have been cut short."
+                "Correct or remove that line; the file may have been cut short, or name an unsupported format."
             )
         listed.append(Listed(columns[0], columns[3 if len(columns) == 9 else 1], place))
     return listed

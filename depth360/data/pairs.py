@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from depth360.data import files
+from depth360.data.depth_files import DepthEncoding, decode_depth, measured, without_holes
+from depth360.data.depth_resize import is_sparse, resize_depth, resize_sparse_depth
 from depth360.data.source import Panorama, Source
 from depth360.errors import InputError
 
@@ -26,16 +28,20 @@ class FilePairs(Source):
     Args:
         root: The dataset's folder.
         pairs: The samples.
-        depth_scale: Metres per unit in integer depth files.
+        encoding: What the depth files' values mean.
         nearest: Depths of at most this many metres mean "missing".
+        keep_sparse: Whether depth made of points or scan lines is resized so that they survive.
     """
 
-    def __init__(self, root: Path, pairs: Sequence[Pair], depth_scale: float | None, nearest: float = 0.0) -> None:
+    def __init__(
+        self, root: Path, pairs: Sequence[Pair], encoding: DepthEncoding, nearest: float = 0.0, keep_sparse: bool = True
+    ) -> None:
         self.root = root
         self.pairs = pairs
-        self.depth_scale = depth_scale
+        self.encoding = encoding
         self.nearest = nearest
-        self.key = f"files {root.resolve()} {depth_scale} {nearest}"
+        self.keep_sparse = keep_sparse
+        self.key = f"files {root.resolve()} {encoding} {nearest} {keep_sparse}"
         self.ids = [pair.id for pair in pairs]
 
     def stamp(self, index: int) -> str:
@@ -46,7 +52,7 @@ class FilePairs(Source):
         pair = self.pairs[index]
         rgb_path = self.root / pair.rgb
         depth_path = self.root / pair.depth
-        digest = hashlib.sha256(repr((self.depth_scale, self.nearest, pair.yaw)).encode())
+        digest = hashlib.sha256(repr((self.encoding.scale, self.nearest, pair.yaw)).encode())
         faults = []
         try:
             digest.update(data := files.read_bytes(rgb_path))
@@ -55,13 +61,18 @@ class FilePairs(Source):
             faults.append(str(error))
         try:
             digest.update(data := files.read_bytes(depth_path))
-            depth = files.resize_depth(files.decode_depth(data, depth_path, self.depth_scale), height)
+            depth, reading = decode_depth(data, depth_path, self.encoding)
         except InputError as error:
             faults.append(str(error))
         if faults:
             raise InputError("\n".join(faults))
+        sparse = self.keep_sparse and is_sparse(measured(depth, self.nearest))
+        digest.update((reading + " sparse" * sparse).encode())
+        if sparse:
+            depth = resize_sparse_depth(without_holes(depth, self.nearest), height)
+        else:
+            depth = without_holes(resize_depth(depth, height), self.nearest)
         shift = 2 * height * pair.yaw // 360
-        depth = files.without_holes(depth, self.nearest)
         return Panorama(np.roll(rgb, shift, 1), np.roll(depth, shift, 1), digest.hexdigest()[:24])
 
     def color_name(self, index: int) -> str:

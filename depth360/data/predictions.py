@@ -10,7 +10,8 @@ import numpy as np
 from tqdm import tqdm
 
 from depth360.data import files
-from depth360.data.layouts.walk import walk
+from depth360.data.depth_files import DEPTH_SUFFIXES, DepthEncoding, decode_depth, holds_integers
+from depth360.data.layouts.walk import preferred, walk
 from depth360.errors import InputError
 
 
@@ -26,6 +27,7 @@ class SavedPredictions:
         height: The height that every prediction must have.
         scale: Metres per unit. Where integer and float files are mixed, it is that of the integers alone.
         suffix: Consider only files of this type.
+        channel: The channel or array that holds depth. By default it is found by name.
 
     Raises:
         InputError: Listing every prediction that is missing, ambiguous, unreadable, wrongly shaped or not finite.
@@ -38,13 +40,15 @@ class SavedPredictions:
         height: int,
         scale: float | None = None,
         suffix: str | None = None,
+        channel: str | None = None,
     ) -> None:
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}. Give --pred the folder of saved predictions.")
         self.height = height
-        self.scale = scale
-        self.paths, faults = _match(folder, samples, (f".{suffix}",) if suffix else files.DEPTH_SUFFIXES)
-        self.scales_floats = scale is not None and not any(map(_holds_integers, self.paths))
+        suffixes = tuple(one for one in DEPTH_SUFFIXES if one.startswith(f".{suffix or ''}"))
+        self.paths, faults = _match(folder, samples, suffixes)
+        float_scale = scale if scale and not any(holds_integers(path, channel) for path in self.paths) else 1.0
+        self.encoding = DepthEncoding(scale, float_scale, channel, predicted=True)
         digest = hashlib.sha256(repr(scale).encode())
         medians = []
         for index in tqdm(range(len(self.paths)), "Checking predictions", unit="file", delay=0.5):
@@ -61,9 +65,7 @@ class SavedPredictions:
     def __getitem__(self, index: int) -> np.ndarray:
         """H×2H float32 metres."""
         path = self.paths[index]
-        depth = files.decode_depth(files.read_bytes(path), path, self.scale, predicted=True)
-        if self.scales_floats:
-            depth = depth * np.float32(self.scale)
+        depth = decode_depth(files.read_bytes(path), path, self.encoding).metres
         if depth.shape != (self.height, 2 * self.height):
             raise InputError(
                 f"{path}: is {depth.shape[0]}×{depth.shape[1]}, not {self.height}×{2 * self.height}. Save it at that "
@@ -72,15 +74,6 @@ class SavedPredictions:
         if not np.isfinite(depth).all():
             raise InputError(f"{path}: holds NaN or infinite values. Save a depth for every pixel.")
         return depth
-
-
-def _holds_integers(path: Path) -> bool:
-    if path.suffix.lower() != ".npy":
-        return path.suffix.lower() == ".png"
-    try:
-        return np.load(path, mmap_mode="r").dtype.kind != "f"
-    except OSError, ValueError, EOFError, AttributeError:
-        return False  # reading it will report why
 
 
 def _tails(path: str) -> list[str]:
@@ -96,17 +89,19 @@ def _match(folder: Path, samples: Mapping[str, str], suffixes: tuple[str, ...]) 
             owners[key].add(name)
     owners.update({name: {name} for name in samples})
 
-    found = defaultdict(list)
+    found: dict[str, list[Path]] = defaultdict(list)
+    other_type: dict[str, Path] = {}
     faults = []
     for path in sorted(walk(folder)):
-        if path.lower().endswith(suffixes):
-            names = next((sorted(owners[key]) for key in _tails(path.rpartition(".")[0]) if key in owners), [])
-            if len(names) == 1:
-                if ".npy" in suffixes and path.endswith(".png") and files.predicted_from(folder / path):
-                    continue  # predict's rounded copy of an NPY
-                found[names[0]].append(folder / path)
-            elif names:
-                faults.append((names, f"{folder / path}: could belong to {names[0]} or {names[1]}. Name it by its id."))
+        names = next((sorted(owners[key]) for key in _tails(path.rpartition(".")[0]) if key in owners), [])
+        if not path.lower().endswith(suffixes):
+            other_type |= dict.fromkeys(names, folder / path)
+        elif len(names) == 1:
+            if ".npy" in suffixes and path.endswith(".png") and files.predicted_from(folder / path):
+                continue  # predict's rounded copy of an NPY
+            found[names[0]] = preferred([*found[names[0]], folder / path])
+        elif names:
+            faults.append((names, f"{folder / path}: could belong to {names[0]} or {names[1]}. Name it by its id."))
     # A file that fits several panoramas matters only if one of them has no file of its own.
     messages = [message for names, message in faults if not found.keys() >= set(names)]
     for name, color in samples.items():
@@ -114,6 +109,7 @@ def _match(folder: Path, samples: Mapping[str, str], suffixes: tuple[str, ...]) 
             stems = " or ".join(dict.fromkeys([_tails(color)[-1], name]))
             messages.append(
                 f"{name}: has no prediction. Save it in {folder} as {stems}, with a suffix {', '.join(suffixes)}."
+                + (f" {other_type[name]} is of another type." if name in other_type else "")
             )
         elif len(found[name]) > 1:
             rivals = " and ".join(map(str, found[name]))

@@ -31,6 +31,8 @@ class Source(ABC):
         scenes: The room or building of each id, where that is known.
         expected: How many panoramas a complete copy has in the official split or list that this split is drawn from.
         found: How many of those this copy has.
+        unread: The files that look like samples but are not read, and that no fault names.
+        variant: How this copy was made, where copies of the dataset differ.
     """
 
     key: str
@@ -39,6 +41,8 @@ class Source(ABC):
     scenes: Mapping[str, str] | None = None
     expected: int = 0
     found: int = 0
+    unread: Sequence[str] = ()
+    variant: str = ""
 
     @abstractmethod
     def read(self, index: int, height: int) -> Panorama:

@@ -15,7 +15,7 @@ from lightning.pytorch.callbacks import (
 from depth360.data.source import Split
 from depth360.datamodules import PanoramaDataModule
 from depth360.engine.hardware import on_cuda
-from depth360.errors import InputError
+from depth360.errors import InputError, check_choice
 from depth360.lightning_modules.base import DepthModule
 from depth360.metrics.protocol import INDOOR_RANGE
 from depth360.runs.config import Config
@@ -84,6 +84,7 @@ def check_training(trainer: Any, model: DepthModule, data: PanoramaDataModule, c
     per_epoch = limited_batches(trainer, data, "train")
     if "val" in data.splits and trainer.limit_val_batches:
         limited_batches(trainer, data, "val")
+        _check_parts(trainer, model, data)
         interval = config["trainer"]["val_check_interval"]
         if isinstance(interval, int | float) and interval > per_epoch and trainer.check_val_every_n_epoch:
             raise InputError(
@@ -109,7 +110,8 @@ def check_deterministic(model: DepthModule) -> None:
 def limited_batches(trainer: Trainer, data: PanoramaDataModule, split: Split) -> int:
     """The batches that each process takes from a loaded split. A limit that leaves none is refused."""
     size = data.train_batch_size if split == "train" else data.batch_size
-    whole = math.ceil(math.ceil(len(data.splits[split]) / trainer.world_size) / size)
+    panoramas = len(data.training_set() if split == "train" else data.splits[split])
+    whole = math.ceil(math.ceil(panoramas / trainer.world_size) / size)
     limit = getattr(trainer, f"limit_{split}_batches")
     if not (batches := min(limit, whole) if isinstance(limit, int) else int(limit * whole)):
         raise InputError(
@@ -117,6 +119,18 @@ def limited_batches(trainer: Trainer, data: PanoramaDataModule, split: Split) ->
             "whole number of batches."
         )
     return batches
+
+
+def _check_parts(trainer: Any, model: DepthModule, data: PanoramaDataModule) -> None:
+    names = [part.name for part in data.parts("val")]
+    metric = model.monitor.rpartition("/")[2]
+    check_choice("model.monitor", model.monitor, [f"val/{metric}", *(f"val/{name}/{metric}" for name in names)])
+    limit = trainer.limit_val_batches
+    if len(names) > 1 and (isinstance(limit, int) or limit < 1) and not trainer.fast_dev_run:
+        raise InputError(
+            "trainer.limit_val_batches would leave the last datasets of the mixture out of validation. Leave it unset, "
+            "and give them smaller validation splits."
+        )
 
 
 def _check_range(model: DepthModule, data: PanoramaDataModule) -> None:

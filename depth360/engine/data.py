@@ -27,20 +27,20 @@ class DataCommand:
     def add_arguments(self, parser: Parser) -> None:
         pass
 
-    def cache_all(self) -> dict[Split, CachedSplit]:
+    def cache_all(self, data: PanoramaDataModule) -> dict[Split, CachedSplit]:
         """Prepare every split that this copy of the dataset has."""
         sources = {}
         absent = []
         for split in get_args(Split):
             try:
-                sources[split] = self.data.source(split)
+                sources[split] = data.source(split)
             except AbsentSplitError as error:
                 absent.append(str(error))
         if not sources:
             raise InputError("\n".join(absent))
         for message in absent:
             print(f"note: {message}")
-        return self.data.cache_all(sources)
+        return data.cache_all(sources)
 
 
 def dataset(config: str | PathLike[str], split: Split = "test", **settings: Any) -> Panoramas:

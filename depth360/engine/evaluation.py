@@ -14,6 +14,7 @@ from torch import Tensor
 
 from depth360.data.dataset import Panoramas
 from depth360.data.overlap import ALLOW, among
+from depth360.datamodules import PanoramaDataModule
 from depth360.engine.arguments import Arguments
 from depth360.engine.checks import TRAINING_ONLY
 from depth360.engine.scoring import Scoring
@@ -67,27 +68,27 @@ class Evaluate(Scoring):
     def run(self) -> None:
         load_weights(self.model, self.checkpoint, self.path, "Drop the --model.* flags.")
         self.model.averaging = self.evaluation.averaging()
-        self.datamodule.load(self.split)
-        subject = self._subject()
+        datasets = self.datasets()
+        subjects = [self._subject(data) for data in datasets]
         # Counted on the CPU and before freezing, so that it is the same wherever the test runs.
-        self.size = measure_size(self.model.network.eval(), self._sample())
+        self.size = measure_size(self.model.network.eval(), self._sample(datasets[0]))
         self.size["gflop"] *= self.model.averaging.views
         freeze(self.model.network)
-        if run := RunFolder.of_checkpoint(self.path):
-            self.score(subject, run.evaluations, run.record().get("wandb_id"))
-        else:
-            self.score(subject, runs_folder() / self.path.stem / "eval")
+        run = RunFolder.of_checkpoint(self.path)
+        parent = run.evaluations if run else runs_folder() / self.path.stem / "eval"
+        for data, subject in zip(datasets, subjects, strict=True):
+            self.score(data, subject, parent, run.record().get("wandb_id") if run else None)
 
-    def measure(self, trainer: Trainer) -> dict[str, Any]:
+    def measure(self, trainer: Trainer, data: PanoramaDataModule) -> dict[str, Any]:
         model = self.model.to(trainer.strategy.root_device).eval()
         averaged = partial(model.averaging, lambda view: model(view).depth)
         with trainer.precision_plugin.forward_context():
-            return {"cost": self.size | measure_latency(averaged, self._sample().to(next(model.parameters())))}
+            return {"cost": self.size | measure_latency(averaged, self._sample(data).to(next(model.parameters())))}
 
-    def _sample(self) -> Tensor:
-        return Panoramas(self.datamodule.splits[self.split])[0]["rgb"][None]
+    def _sample(self, data: PanoramaDataModule) -> Tensor:
+        return Panoramas(data.splits[self.split])[0]["rgb"][None]
 
-    def _subject(self) -> dict[str, Any]:
+    def _subject(self, data: PanoramaDataModule) -> dict[str, Any]:
         config = self.resolved_config()
         model = config["model"]
         used = {key: config[key] for key in ("model", "data")}
@@ -104,14 +105,14 @@ class Evaluate(Scoring):
             "overrides": overrides,
             "code": code_of(used),
             "edited": edited_since_training(self.checkpoint, used),
-            "overlap": self._overlap(checkpoint),
+            "overlap": self._overlap(data, checkpoint),
             "notes": [] if checkpoint["pictures_known"] else [_TOO_OLD],
         }
 
-    def _overlap(self, checkpoint: Config) -> int | None:
+    def _overlap(self, data: PanoramaDataModule, checkpoint: Config) -> int | None:
         """How many of the panoramas the checkpoint has seen, if that is known and allowed."""
         record = self.checkpoint[KEY]
-        cached = self.datamodule.splits[self.split]
+        cached = data.splits[self.split]
         seen: list[str] = []
         if record["pictures"] is not None:  # the validation split chose the weights, so it is no test either
             hashes = [x for split, x in record["pictures"].items() if split == "train" or self.split == "test"]
@@ -120,7 +121,7 @@ class Evaluate(Scoring):
         while ancestor:  # of one without hashes, only a whole split can be recognised
             seen = cached.ids if ancestor["trained_on"]["fingerprint"] == cached.fingerprint() else seen
             ancestor = ancestor["fine_tuned_from"]
-        if seen and not self.datamodule.allow_overlap:
+        if seen and not data.allow_overlap:
             use = "trained or validated" if self.split == "test" else "trained"
             raise InputError(
                 f"{self.path} was {use} on {len(seen)} of these {len(cached)} panoramas: {some(seen)}. Remove them "

@@ -31,10 +31,9 @@ class Parser(LightningArgumentParser):
         except OmegaConfBaseException as error:
             cause = str(error).partition("\n")[0]
             self.error(f"{error.full_key}: {cause}. Write the whole path, as in ${{data.init_args.height}}.", error)
-        # The stored config must mean the same from any folder.
-        for key, value in list(config.items()):
-            if isinstance(value, Path) and key.startswith(("model.", "data.", "init_from")):
-                config[key] = Path(os.path.abspath(value.expanduser()))  # noqa: PTH100 (links stay as typed)
+        for section in ("model", "data", "init_from"):
+            if section in config:
+                config[section] = _with_absolute_paths(config[section])
         return config
 
     def build(self, config: Namespace) -> Namespace:
@@ -54,3 +53,13 @@ class Parser(LightningArgumentParser):
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
         message = re.sub(r"\n *Known subclasses: .{400,}", "", message)  # so long a list would hide the cause
         raise InputError(f"{message}\nSee `{self.prog} --help`, or add --print_config to list every setting.") from ex
+
+
+def _with_absolute_paths(value: Any) -> Any:
+    """The stored config must mean the same from any folder."""
+    if isinstance(value, Path):
+        return Path(os.path.abspath(value.expanduser()))  # noqa: PTH100 (links stay as typed)
+    if isinstance(value, Namespace | dict):
+        for key, item in list(value.items()):
+            value[key] = _with_absolute_paths(item)
+    return value

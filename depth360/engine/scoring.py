@@ -8,6 +8,7 @@ from typing import Any
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser
 from lightning.pytorch.loggers import WandbLogger
+from lightning.pytorch.utilities import rank_zero_only
 
 from depth360.callbacks.boundary import BoundaryMetrics
 from depth360.callbacks.figures import Figures
@@ -15,6 +16,7 @@ from depth360.callbacks.progress import Progress
 from depth360.callbacks.save_requests import on_ctrl_c
 from depth360.callbacks.steady_memory import SteadyMemory
 from depth360.data.source import Split
+from depth360.datamodules import PanoramaDataModule
 from depth360.engine.checks import limited_batches
 from depth360.engine.command import Command
 from depth360.engine.mirror import mirror_result
@@ -33,16 +35,27 @@ class Scoring(Command):
         super().add_arguments_to_parser(parser)
         parser.add_argument("--out", type=Path | None, help="The folder for results. By default a new one under eval/.")
 
-    def score(self, subject: dict[str, Any], parent: Path, wandb_id: str | None = None) -> None:
-        """Score the model on the loaded split, and write and print the result.
+    def datasets(self) -> list[PanoramaDataModule]:
+        """Load the datasets that are scored, each of which gets a result of its own."""
+        self.datamodule.load(self.split)
+        datasets = self.datamodule.apart()
+        for name, data in datasets.items():
+            if self.split not in data.splits:
+                rank_zero_only(print)(f"note: {name} has no {self.split} split.")
+        return [data for data in datasets.values() if self.split in data.splits]
+
+    def score(
+        self, data: PanoramaDataModule, subject: dict[str, Any], parent: Path, wandb_id: str | None = None
+    ) -> None:
+        """Score the model on a dataset's loaded split, and write and print the result.
 
         Args:
+            data: One of :meth:`datasets`.
             subject: What the result records about the model.
             parent: Where the result's folder goes unless --out names one.
             wandb_id: The W&B run that trained the model.
         """
         model = self.model
-        data = self.datamodule
         settings = self.evaluation
         model.protocols = with_standard(settings.protocols, data.max_depth)
         rules = scoring_rules(self.resolved_config(), self.split, data.max_depth)
@@ -60,7 +73,10 @@ class Scoring(Command):
         limited_batches(trainer, data, self.split)
 
         with ExitStack() as job:
-            claim = claim_folder(self.config["out"], parent / f"{data.name}-{self.split}", Basis.of_result(setup))
+            out = self.config["out"]
+            if out and len(self.datamodule.apart()) > 1:
+                out /= data.name
+            claim = claim_folder(out, parent / f"{data.name}-{self.split}", Basis.of_result(setup))
             folder = start_together(trainer, job, setup, lambda: job.enter_context(claim))
             assert folder is not None
             figures.folder = folder
@@ -75,7 +91,8 @@ class Scoring(Command):
                 standard = scores[STANDARD.name]
                 scores[STANDARD.name] = replace(standard, columns=standard.columns | boundary.table.columns)
             descriptions = {protocol.name: protocol.describe() for protocol in model.protocols}
-            facts = setup | {"descriptions": descriptions, "metrics": model.own_metrics()} | self.measure(trainer)
+            facts = setup | {"descriptions": descriptions, "metrics": model.own_metrics()} | self.measure(trainer, data)
+            facts["warnings"] = data.warnings(self.split)
             result = write_results(folder, facts, data.splits[self.split], scores, model.stage_scores)
         print_results(result)
         print(f"Scores: {folder / 'metrics.json'}")
@@ -84,7 +101,7 @@ class Scoring(Command):
         for logger in mirrors:
             mirror_result(logger, folder, result, wandb_id)
 
-    def measure(self, trainer: Trainer) -> dict[str, Any]:
+    def measure(self, trainer: Trainer, data: PanoramaDataModule) -> dict[str, Any]:
         """Further facts for the result."""
         return {}
 

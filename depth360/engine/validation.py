@@ -1,6 +1,7 @@
 """Checking fit's settings without training, for study and sweep."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +42,11 @@ def validate(layers: Sequence[Layer], check: Check, splits: Sequence[Any] = ()) 
     if check in ("names", "model"):
         return Resolved(command.settings, {}, {})
     data = command.datamodule
+    if "train" not in splits and len(data.apart()) == 1:  # as test does with a mixture's only dataset
+        (data,) = data.apart().values()
     if check == "files":
-        for split in splits:
-            data.source(split)
+        for one, split in product(data.apart().values(), splits):
+            one.source(split)
         return Resolved(command.settings, {}, {})
     data.load(*splits)
     if "train" in splits:

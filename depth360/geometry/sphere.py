@@ -45,3 +45,11 @@ def pixel_position(vector: np.ndarray, height: int) -> tuple[np.ndarray, np.ndar
 def pixel_directions(height: int) -> np.ndarray:
     """The unit ray through every pixel centre, H×2H×3 in float64."""
     return direction(longitudes(2 * height), latitudes(height)[:, None])
+
+
+def cube_face_cosines(height: int, width: int) -> np.ndarray:
+    """For each pixel, the cosine between its ray and the axis of its face of an upright cube: H×W float32."""
+    longitude = longitudes(width)
+    latitude = latitudes(height)[:, None]
+    sideways = np.maximum(np.abs(np.cos(longitude)), np.abs(np.sin(longitude))).astype(np.float32)
+    return np.maximum(np.cos(latitude).astype(np.float32) * sideways, np.abs(np.sin(latitude)).astype(np.float32))

@@ -13,7 +13,6 @@ from typing import NamedTuple
 from depth360.data import files
 from depth360.data.layouts.walk import walk
 from depth360.errors import InputError
-from depth360.inference import photos
 from depth360.runs.basis import Basis
 
 RESULT_SUFFIXES = (".png", ".npy", ".exr", ".ply", ".preview.jpg")
@@ -78,7 +77,9 @@ def _find(paths: Sequence[Path], ignored: Path | None) -> list[tuple[Path, str]]
     found: dict[Path, tuple[Path, str]] = {}
     for path in paths:
         if path.is_dir():
-            names = [n for n in sorted(walk(path)) if n.lower().endswith(photos.SUFFIXES + photos.UNREADABLE_SUFFIXES)]
+            names = [
+                n for n in sorted(walk(path)) if n.lower().endswith(files.COLOR_SUFFIXES + files.UNSUPPORTED_COLOR)
+            ]
             inside = [(path / name, name) for name in names]
         elif path.exists():
             inside = [(path, path.name)] * (path.suffix not in (".npy", ".exr", ".ply") or not _has_own_png(path))
@@ -90,7 +91,7 @@ def _find(paths: Sequence[Path], ignored: Path | None) -> list[tuple[Path, str]]
     if ignored:
         found.pop(ignored.resolve(), None)
     if not found:
-        raise InputError(f"No photo ({', '.join(photos.SUFFIXES)}) is in {', '.join(map(str, paths))}.")
+        raise InputError(f"No photo ({', '.join(files.COLOR_SUFFIXES)}) is in {', '.join(map(str, paths))}.")
     return list(found.values())
 
 

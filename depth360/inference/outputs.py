@@ -10,7 +10,8 @@ import OpenEXR
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from depth360.data.files import resize_color, resize_depth
+from depth360.data.depth_resize import resize_depth
+from depth360.data.files import resize_color
 from depth360.errors import InputError
 from depth360.inference.cloud import CloudFilter, as_ply, point_cloud
 from depth360.inference.naming import BASES, Task

@@ -9,18 +9,6 @@ import numpy as np
 from depth360.data import files
 from depth360.errors import InputError
 
-SUFFIXES = (*files.COLOR_SUFFIXES, ".jpe", ".jfif", ".tif", ".tiff", ".webp")
-UNREADABLE_SUFFIXES = (
-    ".heic",
-    ".heif",
-    ".avif",
-    ".jxl",
-    ".dng",
-    ".insp",
-    ".gpr",
-    ".bmp",
-    ".hdr",
-)  # reported, not skipped
 _GPANO = re.compile(rb"""GPano:(\w+)\s*(?:=\s*["']|>)\s*([\w.]+)""")  # XMP allows attributes and elements
 
 
@@ -32,8 +20,7 @@ class Photo(NamedTuple):
 def read_photo(path: Path, height: int) -> Photo:
     """Decode a full panorama exactly as a dataset's would be, or raise :class:`InputError` with the reason."""
     with files.naming(path):
-        if path.suffix.lower() in UNREADABLE_SUFFIXES:
-            raise InputError("is in a format that cannot be read. Export it as a stitched JPEG, PNG or TIFF.")
+        files.check_color_type(path)
         with path.open("rb") as file:
             header = files.read_header(file)
             _check_whole_sphere(header.info.get("xmp") or b"")

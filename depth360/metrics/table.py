@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,14 @@ BOOKKEEPING = (
     "zero",  # and those of these whose prediction is 0,
     "negative",  # or below
 )
+
+
+class Part(NamedTuple):
+    """One dataset of a mixture."""
+
+    name: str
+    indices: range  # of its panoramas
+    weight: float
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,19 @@ class ScoreTable:
             between = (log_error - _mean(log_error, weight)) ** 2
             means["silog"] = _mean(self.columns["silog"] ** 2 + between, weight) ** 0.5
         return means
+
+    def means_by_part(self, parts: Sequence[Part]) -> dict[str, float]:
+        """Each part's means as ``part/metric``, and their weighted mean as ``metric``. Without parts, :meth:`means`."""
+        if not parts or self.broken.size:
+            return self.means() | {f"{part.name}/{name}": np.nan for part in parts for name in self.names}
+        means = {part.name: self._rows_in(part.indices).means() for part in parts}
+        weights = np.array([part.weight for part in parts])
+        overall = {name: _mean(np.array([one[name] for one in means.values()]), weights) for name in self.names}
+        return overall | {f"{part}/{name}": mean for part, one in means.items() for name, mean in one.items()}
+
+    def _rows_in(self, indices: range) -> ScoreTable:
+        kept = (self.index >= indices.start) & (self.index < indices.stop)
+        return ScoreTable(self.index[kept], {name: column[kept] for name, column in self.columns.items()}, self.pooled)
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> float:

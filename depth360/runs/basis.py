@@ -1,5 +1,6 @@
 """What a score rests on: weights, data, settings and code. Every command asks here if a stored one stands."""
 
+import re
 from dataclasses import dataclass, field, fields
 from fnmatch import fnmatchcase
 from functools import cache
@@ -12,10 +13,11 @@ from depth360.storage import file_sha256
 
 Changes = dict[str, tuple[Any, Any]]  # the old and the new value of whatever differs
 
-# Settings that leave a run's results alone. The data's content and the number of processes count in place of paths
-# and the devices' names.
+# Settings that leave a run's results alone. The data's fingerprint counts in place of its paths and of how it is
+# read, and the number of processes in place of the devices' names.
 _FREE_SETTINGS = (
     *("data.num_workers", "data.cache_dir", "data.root", "data.*_list", "data.test_size", "data.allow_overlap"),
+    *("data.depth_channel", "data.depth_kind", "data.keep_sparse", "data.float_scale"),
     *("model.compile", "model.activation_checkpointing", "model.metrics", "init_from"),
     *("trainer.logger*", "trainer.log_every_n_steps", "trainer.enable_*", "trainer.profiler*"),
     *("trainer.default_root_dir", "trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.strategy*"),
@@ -59,7 +61,9 @@ class Basis:
         return cls(
             weights={"init_from (sha256)": origin and origin["sha256"]} if "init_from" in facts else {},
             data={
-                f"datasets.{split}.fingerprint": one["fingerprint"] for split, one in facts.get("datasets", {}).items()
+                key: value
+                for key, value in flatten(facts.get("datasets", {}), "datasets.").items()
+                if key.endswith(".fingerprint")
             },
             settings=decisive_settings(config) | {key: facts[key] for key in _RUN_FACTS if key in facts},
             code=facts.get("code", {}),
@@ -121,6 +125,7 @@ def decisive_settings(config: Config) -> Config:
 
 @cache
 def affects_results(setting: str) -> bool:
+    setting = re.sub(r"^data\.datasets\.\w+", "data", setting)  # a mixture's dataset is like one on its own
     return not any(fnmatchcase(setting, free) for free in _FREE_SETTINGS)
 
 

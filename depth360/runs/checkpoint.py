@@ -92,8 +92,10 @@ def trusted_sections(
                 raise refuse(f"{value!r} is not a class with its arguments")
             if (name := str(value["class_path"])) not in named and not _is_own_class(name):
                 foreign.append(name)
-            if not isinstance(value.get("init_args", {}), dict):
+            if not isinstance(arguments := value.get("init_args", {}), dict):
                 raise refuse("init_args is not a mapping")
+            if name.endswith("MixtureDataModule"):
+                value = check_mixture(arguments)
         if isinstance(value, dict):
             for key, item in value.items():
                 if not str(key).isidentifier():
@@ -110,6 +112,16 @@ def trusted_sections(
                 check(item, False)
         elif isinstance(value, str) and ("${" in value or "class_path" in value):
             raise refuse(f"the text {value!r}")
+
+    def check_mixture(arguments: Config) -> Config:
+        """Check its datasets as classes, and return its other arguments."""
+        named = {key: arguments.get(key) or {} for key in ("datasets", "weights")}
+        for key, items in named.items():
+            if not isinstance(items, dict) or not all(re.fullmatch(r"\w+", str(name)) for name in items):
+                raise refuse(f"the {key} {items!r}")
+            for item in items.values():
+                check(item, key == "datasets")
+        return {key: value for key, value in arguments.items() if key not in named}
 
     foreign: list[str] = []
     values = []

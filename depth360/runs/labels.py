@@ -5,9 +5,20 @@ from typing import Any
 
 def dataset_label(data: dict[str, Any]) -> str:
     """One line for a dataset as results describe it."""
-    name = f"{data['name']} (generated)" if data["generated"] else data["name"]
+    remarks = [remark for remark in (data.get("variant"), data["generated"] and "generated") if remark]
+    name = data["name"] + f" ({', '.join(remarks)})" * bool(remarks)
     count = f"{data['panoramas']} panoramas" + (" (PARTIAL)" if data["partial"] else "")
     return f"{name}, {data['split']} split: {count} at {data['height']}×{2 * data['height']}"
+
+
+def dataset_lines(data: dict[str, Any]) -> list[str]:
+    """The same, followed by a line for each dataset of a mixture."""
+    lines = [dataset_label(data)]
+    for name, part in data.get("datasets", {}).items():
+        share = f", {part['share']:.0%} of the draws" if "share" in part else ""
+        label = dataset_label(part | {"name": name})
+        lines.append(f"  {label}, up to {part['max_depth']:g} m{share}")
+    return lines
 
 
 def describe_share(share: float) -> str:

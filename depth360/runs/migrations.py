@@ -34,6 +34,10 @@ ADDED_SETTINGS: dict[str, tuple[Any, str]] = {
     "data.augmentation.blank_poles": (0.0, "data.augmentation.yaw"),
     "data.max_depth": (10.0, "data.effective_batch_size"),
     "data.allow_overlap": (False, "data.effective_batch_size"),
+    "data.depth_channel": (None, "data.skip_damaged"),
+    "data.depth_kind": ("ray", "data.skip_damaged"),
+    "data.keep_sparse": (False, "data.skip_damaged"),
+    "data.float_scale": (1.0, "data.depth_scale"),
 }
 
 
@@ -79,14 +83,14 @@ def _checkpoint(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _run(record: dict[str, Any]) -> dict[str, Any]:
-    return record | {"code": {}, "edits": [], "checkpoints": {}, "overlap": 0, "metrics": {}}
+    return record | {"code": {}, "edits": [], "checkpoints": {}, "overlap": 0, "metrics": {}, "warnings": []}
 
 
 def _result(result: dict[str, Any]) -> dict[str, Any]:
     overrides = result.get("overrides", {})
     averaging = {"flip": overrides.get("evaluation.flip", False), "yaws": overrides.get("evaluation.yaws", 1)}
     unrecorded: Config = {"code": {}, "edited": [], "overlap": None, "truth_left_out": {}, "notes": [], "metrics": {}}
-    return migrate_config(result) | unrecorded | {"averaging": averaging}
+    return migrate_config(result) | unrecorded | {"averaging": averaging, "warnings": []}
 
 
 def _sweep(record: dict[str, Any]) -> dict[str, Any]:

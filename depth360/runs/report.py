@@ -65,6 +65,7 @@ def _remarks(result: dict[str, Any]) -> list[str]:
         remarks.append(f"Skipped as damaged: {len(data['skipped'])}")
     if result["without_truth"]:
         remarks.append(f"Left out for lack of valid truth: {len(result['without_truth'])}")
+    remarks += [f"warning: {warning}" for warning in result["warnings"]]
     return remarks + [f"note: {note}" for note in result["notes"]]
 
 

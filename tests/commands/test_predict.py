@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import depth360
-from depth360.data import files
+from depth360.data.depth_files import DepthEncoding, decode_depth
 from depth360.data.rooms import Rooms
 from depth360.errors import InputError
 from depth360.inference.averaging import Averaging
@@ -46,7 +46,7 @@ def test_every_output_holds_the_same_depth(predict, trained):
     depth, png, exr = np.load(f"{name}.npy"), Image.open(f"{name}.png"), Path(f"{name}.exr")
     assert (depth.shape, depth.dtype, png.mode) == ((32, 64), np.float32, "I;16")
     assert np.abs(np.array(png) * float(png.info["metres_per_unit"]) - depth).max() < 0.00051
-    np.testing.assert_array_equal(files.decode_depth(exr.read_bytes(), exr, None), depth)
+    np.testing.assert_array_equal(decode_depth(exr.read_bytes(), exr, DepthEncoding()).metres, depth)
     assert Image.open(f"{name}.preview.jpg").width == 768
     np.testing.assert_array_equal(
         depth360.predict("photos/day 1/Küche.v2.JPG", trained / "checkpoints/best.ckpt"), depth

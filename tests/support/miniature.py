@@ -25,6 +25,8 @@ def write(path, array, channels="Y"):
     if path.suffix.lower() == ".npy":
         with path.open("wb") as file:
             np.save(file, array)
+    elif path.suffix.lower() == ".npz":
+        np.savez_compressed(path, array)
     elif path.suffix.lower() == ".exr":
         OpenEXR.File({}, {channel: array.copy() for channel in channels}).write(str(path))
     else:

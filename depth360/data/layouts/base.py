@@ -6,10 +6,12 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from types import MappingProxyType
 
-from depth360.data.layouts.walk import Found, match_by_id, walk
+from depth360.data.layouts.walk import File, Found, match_by_id, walk
 from depth360.data.lists import Listed
 from depth360.data.pairs import Pair
 from depth360.data.source import Split
+
+_SUFFIX_PATTERN = re.compile(r"\\\.(\w+|\(\?:[\w?|]+\))\$$")  # finds the \.png$ or \.(?:jpe?g|png)$ of an arrangement
 
 
 class Layout:
@@ -40,6 +42,19 @@ class Layout:
     def __init__(self, root: Path) -> None:
         self.root = root
 
+    @cached_property
+    def unread(self) -> set[str]:
+        """The files met so far that are named like samples but not read."""
+        return set()
+
+    def float_scale(self, pairs: Sequence[Pair], channel: str | None) -> float:
+        """Metres per unit in the float depth files of these samples."""
+        return 1.0
+
+    def variant(self, pairs: Sequence[Pair]) -> str:
+        """How these samples were made, where copies of the dataset differ in that. Results record it."""
+        return ""
+
     def split_of(self, name: str) -> Split | None:
         """The official split of the sample with this id, if it has one."""
         return None
@@ -68,11 +83,22 @@ class Layout:
         paths = list(self.paths())
         found: Found = {}
         for patterns in self._patterns:
-            colors, depths = ([(self.sample_id(m), p) for p in paths if (m := kind.search(p))] for kind in patterns)
-            for name, entry in match_by_id(self.root, colors, depths).items():
+            colors, depths = (self._named_like(pattern, paths) for pattern in patterns)
+            for name, entry in self.pair_up(colors, depths).items():
                 if name not in found or (isinstance(entry, Pair) and not isinstance(found[name], Pair)):
                     found[name] = entry
         return found
+
+    def pair_up(self, colors: Iterable[File], depths: Iterable[File]) -> Found:
+        found, unread = match_by_id(self.root, colors, depths, self.tree)
+        self.unread.update(unread)
+        return found
+
+    def _named_like(self, pattern: re.Pattern[str], paths: Sequence[str]) -> list[File]:
+        """The paths that match, and those that would with another suffix."""
+        any_type = re.compile(_SUFFIX_PATTERN.sub(lambda _: r"\.\w+$", pattern.pattern), pattern.flags)
+        matches = filter(None, map(any_type.search, paths))
+        return [File(self.sample_id(match), match.string, bool(pattern.search(match.string))) for match in matches]
 
     def listed_id(self, listed: Listed) -> str:
         """The id of a list's entry: the dataset's own where its colour path has a known form, or else that path."""

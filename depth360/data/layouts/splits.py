@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
+from depth360.data.depth_files import DepthEncoding, DepthKind
 from depth360.data.layouts.base import Layout
 from depth360.data.lists import Listed, read_list
 from depth360.data.pairs import FilePairs, Pair
@@ -21,8 +22,18 @@ class Splits:
     Validation samples are never trained on, and neither split ever holds a test sample.
     """
 
-    def __init__(self, layout: Layout, lists: Mapping[Split, Path | None]) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        lists: Mapping[Split, Path | None],
+        depth_channel: str | None,
+        depth_kind: DepthKind,
+        keep_sparse: bool,
+    ) -> None:
         self.layout = layout
+        self.depth_channel = depth_channel
+        self.depth_kind = depth_kind
+        self.keep_sparse = keep_sparse
         self.lists = {split: path for split, path in lists.items() if path}
         self._entries: dict[Split, dict[str, Listed]] = {}
         self._members: dict[Split, Members] = {}
@@ -46,7 +57,11 @@ class Splits:
 
         names = sorted(members)
         pairs = [entry for name in names if isinstance(entry := members[name], Pair)]
-        source = FilePairs(layout.root, pairs, layout.depth_scale, layout.nearest)
+        float_scale = layout.float_scale(pairs, self.depth_channel)
+        encoding = DepthEncoding(layout.depth_scale, float_scale, self.depth_channel, self.depth_kind)
+        source = FilePairs(layout.root, pairs, encoding, layout.nearest, self.keep_sparse)
+        source.unread = sorted(layout.unread)
+        source.variant = layout.variant(pairs)
         source.unpaired = [(name, entry) for name in names if isinstance(entry := members[name], str)]
         source.scenes = {name: scene for name in names if (scene := layout.scene_of(name)) != name}
         source.found = sum(entry is not None for entry in self._stated(origin).values())

@@ -189,6 +189,7 @@ def _logged_result(run: RunFolder) -> dict[str, Any] | None:
         "overlap": record["overlap"],
         "truth_left_out": {},
         "notes": [],
+        "warnings": record["warnings"],
         "metrics": record["metrics"],
     }
     rules = {"standard": {"max_depth": data.get("max_depth", 10.0)}}

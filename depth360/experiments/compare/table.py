@@ -104,6 +104,7 @@ def caveats(results: Sequence[Result]) -> list[str]:
         found += [f"{name} was edited between training and this score." for name in content["edited"]]
         edited = Basis(code=content["code"]).edited_classes()
         found += [f"Outdated: {name} was edited after this score." for name in edited]
+        found += content["warnings"]
         found += content["notes"] if "predictions" in content else []
     return list(dict.fromkeys(found))
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def resolve_rows(study: StudyFile, options: list[str], out: Path, platform: Plat
             if training.config["trainer"]["limit_val_batches"] == 0:
                 raise InputError("A study tests the checkpoint that validation chose. Unset trainer.limit_val_batches.")
             tests = []
-            for label, more in study.tests.items():
+            for label, more in _one_dataset_each(study.tests, training.config):
                 # Naming another dataset would bring its usual height, which the network was not trained at.
                 height = (
                     [] if written(more, "data.height") else [{"data.height": flatten(training.config)["data.height"]}]
@@ -112,6 +113,18 @@ class _Resolver:
                 print(f"note: The data was not compared with that of earlier runs. {error}")
                 return resolved
         return self.platform.validate(layers, self.check, splits)
+
+
+def _one_dataset_each(tests: Mapping[str, list[Config]], config: Config) -> Iterator[tuple[str, list[Config]]]:
+    """The tests, with each that is on a whole mixture replaced by one on each of its datasets."""
+    arguments = config["data"].get("init_args", {})
+    is_mixture = config["data"]["class_path"].endswith(".MixtureDataModule")
+    for label, more in tests.items():
+        if not is_mixture or written(more, "data.class_path") or written(more, "data.only"):
+            yield label, more
+            continue
+        for name in [arguments["only"]] if arguments["only"] else arguments["datasets"]:
+            yield f"{label} {name}".strip(), [*more, {"data.only": name}]
 
 
 def _test(name: str, folder: str, resolved: Resolved, more: list[Config]) -> Test:
