@@ -22,6 +22,7 @@ COMMANDS = {
     "study": "Train and test the rows of an ablation study",
     "sweep": "Run a W&B sweep file, locally or through W&B",
     "compare": "Compare runs, studies, sweeps and scored predictions",
+    "data stitch": "Stitch Matterport3D panoramas from the official download",
     "data check": "Verify a dataset and draw a contact sheet",
     "data prepare": "Build a dataset's cache",
     "data cache": "List or clear the dataset caches",

@@ -1,0 +1,45 @@
+"""The record of how a house was stitched, which lies beside its panoramas."""
+
+from pathlib import Path
+from typing import Literal, get_args
+
+from depth360.errors import InputError
+from depth360.storage import read_json, write_json
+
+Mode = Literal["unifuse", "exact"]
+MODES: tuple[Mode, ...] = get_args(Mode)
+RECORD = "stitching.json"
+COLOR_FOLDER = "pano_skybox_color"
+DEPTH_FOLDER = "pano_depth"
+_PANORAMAS = (f"{COLOR_FOLDER}/[!.]*.*g", f"{DEPTH_FOLDER}/[!.]*.png", "*/depth.npy")  # the last is BiFuse's layout
+
+
+def recorded_mode(house: Path) -> Mode | None:
+    """The mode in which the panoramas in this folder were stitched, or None if there is no record."""
+    path = house / RECORD
+    if not path.exists():
+        return None
+    match read_json(path):
+        case {"mode": mode} if mode in MODES:
+            return mode
+    raise InputError(f"{path} names no mode of stitching ({' or '.join(MODES)}). Restore it, or use another folder.")
+
+
+def record_mode(house: Path, mode: Mode) -> None:
+    if recorded_mode(house) is None:
+        write_json(house / RECORD, {"mode": mode})
+
+
+def refuse_other_stitching(out: Path, mode: Mode) -> None:
+    """Keep one kind of panorama in ``out``, since a score on a mixture compares with nothing."""
+    for house in sorted(out.glob("[!.]*/")):
+        recorded = recorded_mode(house)
+        if recorded not in (None, mode):
+            raise InputError(
+                f"{house / RECORD} records the mode {recorded}, and {mode} gives other depths. "
+                f"Continue with --mode {recorded}, or choose another --out."
+            )
+        if recorded is None and any(any(house.glob(pattern, case_sensitive=False)) for pattern in _PANORAMAS):
+            raise InputError(
+                f"{house} holds panoramas but no {RECORD}, so their stitching is unknown. Choose another --out."
+            )
