@@ -11,7 +11,7 @@ from depth360.errors import InputError
 from depth360.geometry import sphere
 
 VIEWS = tuple((camera, step) for camera in range(3) for step in range(6))
-VIEWPOINT = r"[0-9A-Za-z][0-9A-Za-z_-]{0,63}"  # becomes a file's name, so it has no dot and no slash
+VIEWPOINT = r"[0-9a-z][0-9a-z_-]{0,63}"  # becomes a file's name, so it has no dot and no slash
 _DEPTH_NAME = re.compile(rf"({VIEWPOINT})_d([0-2])_([0-5])\.png")
 _SKYBOX_VIEW = VIEWS.index((1, 5))  # oriented like skybox face 1, at longitude −90°
 _CAMERA_LATITUDES = (41, 0, -41)  # degrees
@@ -47,12 +47,15 @@ class Camera(NamedTuple):
 
 
 def parse_conf(data: bytes) -> dict[str, dict[tuple[int, int], Scan]]:
-    """Each viewpoint's scans by camera and yaw step. A damaged line costs only the scans that rest on it."""
+    """Each viewpoint's scans by camera and yaw step, under its id in lower case.
+
+    A damaged line costs only the scans that rest on it.
+    """
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     viewpoints: dict[str, dict[tuple[int, int], Scan]] = defaultdict(dict)
     intrinsics = None
     for line in data.decode(encoding, errors="replace").splitlines():
-        match line.split():
+        match line.lower().split():
             case ["intrinsics_matrix", *numbers]:
                 intrinsics = _matrix(numbers, 3)
             case ["scan", depth_name, _, *numbers] if name := _DEPTH_NAME.fullmatch(depth_name):

@@ -18,7 +18,7 @@ SKYBOX = "matterport_skybox_images"
 DEPTH = "undistorted_depth_images"
 CAMERAS = "undistorted_camera_parameters"
 _PARTS = {name for kind in (SKYBOX, DEPTH, CAMERAS) for name in (kind, f"{kind}.zip")}
-_LITTER = (".", "__MACOSX", "@eaDir", "lost+found")
+_LITTER = ("__MACOSX", "@eaDir", "lost+found", "$RECYCLE.BIN", "#recycle")
 _DEEPEST_HOUSE = 4  # folders below the root
 _DAMAGE = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error)
 
@@ -41,6 +41,7 @@ class File(NamedTuple):
         return f"{self.member} in {self.path}" if self.archive else str(self.path)
 
     def read(self) -> bytes:
+        """The file's bytes. A member's are checked against the archive's checksum."""
         try:
             return self.archive.read(self.member) if self.archive else self.path.read_bytes()
         except RuntimeError as error:  # a password, or a compression that zipfile lacks
@@ -53,17 +54,18 @@ class Part:
     """One of a house's three kinds of files, such as its depth views. Archives stay open as long as ``stack``.
 
     Attributes:
-        files: For each base name, its copies: the unpacked ones first.
+        files: For each base name in lower case, its copies: the unpacked ones first.
     """
 
     def __init__(self, house: House, kind: str, stack: ExitStack) -> None:
         self.files: dict[str, list[File]] = defaultdict(list)
-        self._place = house.folders[0] / kind
+        self._usual_place = house.folders[0] / kind
+        self._places: list[Path] = []
         self._faults: list[str] = []
-        for folder in house.folders:
-            self._add_folder(folder / kind)
-        for folder in house.folders:
-            self._add_archive(folder / f"{kind}.zip", stack)
+        for folder in self._find(house, kind):
+            self._add_folder(folder)
+        for archive in self._find(house, f"{kind}.zip"):
+            self._add_archive(archive, stack)
 
     def load[T](self, name: str, decode: Callable[[File], T]) -> T:
         """Decode the first sound copy of a file. Unpacking that was cut short leaves a bad one beside a good one."""
@@ -80,8 +82,19 @@ class Part:
         if self._faults:
             return self._faults[0]
         if not self.files:
-            return f"{self._place} is missing or empty, zipped or not. Download it."
-        return f"{self._place} lacks {name}. Download it again."
+            return f"{self._usual_place} is missing or empty, zipped or not. Download it."
+        return f"{self._places[-1]} lacks {name}. Download it again."
+
+    def _find(self, house: House, name: str) -> list[Path]:
+        """The house's folders or archives of this name, in upper or lower case."""
+        found = []
+        for folder in house.folders:
+            try:
+                found += sorted(path for path in folder.iterdir() if path.name.lower() == name)
+            except OSError as error:
+                self._faults.append(_unreadable(folder, error))
+        self._places += found
+        return found
 
     def _add_folder(self, folder: Path) -> None:
         try:
@@ -93,8 +106,6 @@ class Part:
     def _add_archive(self, path: Path, stack: ExitStack) -> None:
         try:
             archive = stack.enter_context(zipfile.ZipFile(path))
-        except FileNotFoundError:
-            return
         except (*_DAMAGE, NotImplementedError) as error:
             self._faults.append(_unreadable(path, error))
             return
@@ -103,8 +114,8 @@ class Part:
 
     def _add(self, path: str, file: File) -> None:
         *folders, name = re.split(r"[/\\]", path)
-        if name and not name.startswith(".") and not set(folders) & set(_LITTER[1:]):
-            self.files[name].append(file)
+        if name and not name.startswith(".") and set(folders).isdisjoint(_LITTER):
+            self.files[name.lower()].append(file)
 
 
 def find_houses(root: Path) -> list[House]:
@@ -124,25 +135,29 @@ def find_houses(root: Path) -> list[House]:
 
 
 def _house_folders(folder: Path, levels: int) -> Iterator[Path]:
-    names = _names(folder)
-    if _PARTS & names:
+    if _has_parts(folder):
         yield folder
-        if _PARTS & _names(folder / folder.name):
+        if _has_parts(folder / folder.name):
             yield folder / folder.name
     elif levels:
-        below = [folder / name for name in sorted(names) if (folder / name).is_dir()]
+        below = [path for path in _entries(folder) if path.is_dir()]
         found = [house for child in below for house in _house_folders(child, levels - 1)]
         yield from found
         # An official house beside the others that has none of its parts is to be reported, not passed over.
-        if any(house.parent == folder for house in found):
-            yield from (child for child in below if child.name in HOUSES and child not in found)
+        names = {house.name for house in found}
+        if any(child.name in names for child in below):
+            yield from (child for child in below if child.name in HOUSES and child.name not in names)
 
 
-def _names(folder: Path) -> set[str]:
+def _has_parts(folder: Path) -> bool:
+    return any(path.name.lower() in _PARTS for path in _entries(folder))
+
+
+def _entries(folder: Path) -> list[Path]:
     try:
-        return {path.name for path in folder.iterdir() if not path.name.startswith(_LITTER)}
+        return sorted(path for path in folder.iterdir() if not path.name.startswith((".", *_LITTER)))
     except OSError:
-        return set()
+        return []
 
 
 def _unreadable(file: object, error: Exception) -> str:

@@ -66,7 +66,7 @@ class Viewpoints:
 
     def _read_poses(self, part: Part, usual_name: str) -> str:
         """Keep each viewpoint's fullest entry in any copy of the ``.conf``. Return why a viewpoint may have none."""
-        names = [usual_name] if usual_name in part.files else [name for name in part.files if name.endswith(".conf")]
+        names = [name for name in part.files if name.endswith(".conf")]  # a house's folder may have been renamed
         cause = part.explain_absence(usual_name)
         for file in (file for name in names for file in part.files[name]):
             try:
