@@ -16,6 +16,7 @@ from depth360.data.rooms.raycast import cast
 SKYBOX = "matterport_skybox_images"
 DEPTH = "undistorted_depth_images"
 CAMERAS = "undistorted_camera_parameters"
+FACES = (-90, 90), (-90, 0), (0, 0), (90, 0), (180, 0), (-90, -90)  # yaw and pitch in degrees
 TRIPOD = Rotation.from_euler("xyz", (4, -3, 70), degrees=True)  # tilted by 5°
 # For each camera: pitch and roll in degrees, metres ahead of the tripod's axis and above its middle, and fx, fy, cx, cy
 # of a 1024×1280 view.
@@ -31,18 +32,18 @@ def looking(yaw, pitch, roll=0):
     return Rotation.from_euler("ZXZ", (-yaw, 90 + pitch, roll), degrees=True)
 
 
-def rig(shrink=1, offsets=True):
+def rig(shrink=1):
     """Each view's name, (fx, fy, cx, cy), camera-to-world rotation, and position from the middle of the tripod."""
     for camera, (pitch, roll, ahead, above, (fx, fy, cx, cy)) in enumerate(RIG):
         intrinsics = fx / shrink, fy / shrink, (cx + 0.5) / shrink - 0.5, (cy + 0.5) / shrink - 0.5
         for step in range(6):
             yaw = 60 * step - 30
             position = TRIPOD.apply((ahead * np.sin(np.radians(yaw)), ahead * np.cos(np.radians(yaw)), above))
-            yield f"{camera}_{step}", intrinsics, TRIPOD * looking(yaw, pitch, roll), position * offsets
+            yield f"{camera}_{step}", intrinsics, TRIPOD * looking(yaw, pitch, roll), position
 
 
-def conf_lines(viewpoint, shrink=1, offsets=True):
-    for view, (fx, fy, cx, cy), rotation, position in rig(shrink, offsets):
+def conf_lines(viewpoint, shrink=1):
+    for view, (fx, fy, cx, cy), rotation, position in rig(shrink):
         if view.endswith("_0"):
             yield f"\nintrinsics_matrix {fx} 0 {cx}  0 {fy} {cy}  0 0 1"
         pose = np.column_stack([rotation.as_matrix(), np.add(position, (3, -7, 1.5))])
@@ -50,47 +51,46 @@ def conf_lines(viewpoint, shrink=1, offsets=True):
         yield f"scan {viewpoint}_d{view}.png {viewpoint}_i{view}.jpg {numbers} 0 0 0 1"
 
 
-def conf(viewpoints, shrink=1, offsets=True):
+def conf(viewpoints, shrink=1):
     header = ["dataset matterport", f"n_images {18 * len(viewpoints)}", f"depth_directory {DEPTH}"]
-    lines = [line for viewpoint in viewpoints for line in conf_lines(viewpoint, shrink, offsets)]
+    lines = [line for viewpoint in viewpoints for line in conf_lines(viewpoint, shrink)]
     return "\n".join([*header, "color_directory undistorted_color_images", *lines, ""])
 
 
 class Room:
     """A generated room as Matterport's rig sees it, with views ``shrink`` times smaller than real ones.
 
-    Rays are looked up in level panoramas of ``detail`` rows, which are cast from each camera's own position.
+    Depth is looked up in level panoramas of ``detail`` rows, which are cast from each camera's own position. Colour is
+    looked up in one of half as many.
     """
 
     def __init__(self, index, shrink, detail):
-        self.rooms = Rooms("test", index + 1, supersample=False)
-        self.index = index
-        self.scene = self.rooms.scene(index)
+        rooms = Rooms("test", index + 1, supersample=False)
+        self.scene = rooms.scene(index)
+        self.rgb = rooms.read(index, detail // 2).rgb
         self.shrink = shrink
         self.detail = detail
 
-    def views(self, offsets=True):
+    def views(self):
         """Each view's name and z-depth."""
         height = 1024 // self.shrink
         width = 1280 // self.shrink
-        for view, (fx, fy, cx, cy), rotation, position in rig(self.shrink, offsets):
-            rays = _plane((np.arange(width) - cx) / fx, (np.arange(height)[::-1] - cy) / fy)
+        for view, (fx, fy, cx, cy), rotation, position in rig(self.shrink):
+            rays = plane((np.arange(width) - cx) / fx, (np.arange(height)[::-1] - cy) / fy)
             z = self._look_up(self._cast(position), rotation, rays) / np.linalg.norm(rays, axis=-1)
             yield view, np.where(z < 16, np.round(4000 * z), 0).astype(np.uint16)
 
     def faces(self):
         size = 1024 // self.shrink
         steps = (2 * np.arange(size) + 1) / size - 1
-        rgb = self.rooms.read(self.index, size * 2).rgb
-        turns = (-90, 90), (-90, 0), (0, 0), (90, 0), (180, 0), (-90, -90)
-        return [self._look_up(rgb, TRIPOD * looking(*turn), _plane(steps, -steps)) for turn in turns]
+        return [self._look_up(self.rgb, TRIPOD * looking(*turn), plane(steps, -steps)) for turn in FACES]
 
     def true_depth(self, height):
         """Metres from the middle of the tripod, in the tripod's frame."""
-        return self._look_up(self._cast(np.zeros(3)), TRIPOD, _sphere(height))
+        return self._look_up(self._cast(np.zeros(3)), TRIPOD, sphere(height))
 
     def true_color(self, height):
-        return self._look_up(self.rooms.read(self.index, 2048 // self.shrink).rgb, TRIPOD, _sphere(height))
+        return self._look_up(self.rgb, TRIPOD, sphere(height))
 
     def write(self, house, viewpoint):
         for kind in (SKYBOX, DEPTH):
@@ -113,11 +113,13 @@ class Room:
         return panorama[rows.astype(int).clip(max=height - 1), columns.astype(int) % (2 * height)]
 
 
-def _plane(right, up):
+def plane(right, up):
+    """A camera's rays through a grid one unit ahead."""
     return np.stack(np.broadcast_arrays(right, up[:, None], -1), -1, dtype=np.float32)
 
 
-def _sphere(height):
+def sphere(height):
+    """A panorama's unit rays in the tripod's frame."""
     azimuth = np.pi * ((np.arange(2 * height) + 0.5) / height - 1)
     polar = np.pi * (np.arange(height)[:, None] + 0.5) / height
     parts = np.sin(polar) * np.sin(azimuth), np.sin(polar) * np.cos(azimuth), np.cos(polar)
@@ -132,10 +134,9 @@ def write_house(house, rooms):
     (house / CAMERAS / f"{house.name}.conf").write_text(conf(rooms, room.shrink))
 
 
-def pack(house, kinds=(SKYBOX, DEPTH, CAMERAS), keep=False):
+def pack(house, kinds=(SKYBOX, DEPTH, CAMERAS)):
     """Turn a house's folders into the download's archives, whose members lie under HOUSE/TYPE/."""
     house = Path(house).absolute()
     for kind in kinds:
         shutil.make_archive(house / kind, "zip", house.parent, f"{house.name}/{kind}")
-        if not keep:
-            shutil.rmtree(house / kind)
+        shutil.rmtree(house / kind)
