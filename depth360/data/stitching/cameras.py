@@ -78,7 +78,7 @@ def place_cameras(scans: dict[tuple[int, int], Scan]) -> list[Camera]:
         raise InputError(f"has no sound pose and intrinsics for {which}. {_REMEDY}")
     poses = np.stack([scans[view].pose for view in VIEWS])
     world_axes = (poses[:, :3, :3] * (1, 1, -1)).swapaxes(1, 2)  # right, up and forward, as rows
-    to_world = world_axes[_SKYBOX_VIEW].T @ sphere.tangent_frames(np.radians(-90), np.radians(0))
+    to_world = world_axes[_SKYBOX_VIEW].T @ _upright_axes(-90, 0)
     centres = poses[:, :3, 3]
     cameras = [
         Camera(scans[view].intrinsics, axes @ to_world, axes @ (centres.mean(0) - centre))
@@ -98,13 +98,18 @@ def _rig_fault(camera: Camera, number: int, step: int) -> str | None:
         return "has a pose that is no rotation"
     longitude = (60 * step - 30 + 180) % 360 - 180
     latitude = _CAMERA_LATITUDES[number]
-    expected = sphere.tangent_frames(np.radians(longitude), np.radians(latitude))
+    expected = _upright_axes(longitude, latitude)
     off = np.degrees(np.arccos(np.clip((np.trace(camera.axes @ expected.T) - 1) / 2, -1, 1)))
     if off > _MOST_DEGREES_OFF:
         return f"is turned {off:.0f}° from an upright view at longitude {longitude}° and latitude {latitude}°"
     if (distance := np.linalg.norm(camera.origin)) > _MOST_METRES_OFF:
         return f"lies {distance:.2f} m from the middle of the cameras"
     return None
+
+
+def _upright_axes(longitude: float, latitude: float) -> np.ndarray:
+    """3×3: the right, up and forward axes, as rows, of a view without roll. The angles are in degrees."""
+    return sphere.tangent_frames(*np.radians([longitude, latitude]))
 
 
 def _matrix(numbers: list[str], size: int) -> np.ndarray | None:
