@@ -139,7 +139,7 @@ def test_every_bad_file_is_named_and_a_second_run_adds_its_viewpoint(run, houses
     views = HOUSE / DEPTH
     (views / f"{B}_d0_0.png").unlink()
     cut_short(views / f"{B}_d0_1.png")
-    flip_a_byte(views / f"{B}_d0_2.png", 100)
+    flip_a_byte(views / f"{B}_d0_2.png", -13)  # in the pixels' checksum, so the file still decodes
     cv2.imwrite(views / f"{B}_d0_3.png", np.ones((128, 160), np.uint8))
     cv2.imwrite(views / f"{B}_d0_4.png", np.ones((64, 80), np.uint16))
     cut_short(HOUSE / SKYBOX / f"{B}_skybox0_sami.jpg")

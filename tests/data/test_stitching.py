@@ -67,6 +67,13 @@ def test_exact_depth_is_measured_from_the_middle_of_the_tripod():
     assert depth_at(depth, 25.5, 15.5) == 9336  # 8120 / (cos 25.5° cos 15.5°)
 
 
+def test_a_camera_beside_the_middle_sees_with_parallax():
+    three_centimetres_left = AHEAD._replace(origin=np.array([0.03, 0, 0]))
+    view = wall(2)
+    view[534, 624] = 8040  # 8.7 columns from the principal point for the ray, and 15 more for 3 cm at 2 m
+    assert depth_at(stitch_depth([view], [three_centimetres_left], "exact", 180), 0.5, 0.5) == 8041
+
+
 def test_every_ray_finds_its_place_on_the_skybox():
     """Each face's colour is the direction in which it is seen, so the panorama's colour must be its own ray."""
     steps = (2 * np.arange(64) + 1) / 64 - 1
