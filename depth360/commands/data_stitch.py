@@ -3,7 +3,7 @@
 import shlex
 
 from depth360.commands.options import OptionParser, user_path
-from depth360.data.stitching.record import MODES
+from depth360.data.layouts.matterport3d import MODES
 from depth360.errors import InputError, Interrupted, some
 from depth360.machine import available_cpus
 

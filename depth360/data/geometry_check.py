@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from depth360.data.depth_resize import resize_depth
+from depth360.data.depth_resize import is_sparse, resize_depth
 from depth360.data.files import resize_color
 from depth360.geometry.sphere import cube_face_cosines
 
@@ -59,7 +59,8 @@ class Evidence(NamedTuple):
 
 
 def examine(rgb: np.ndarray, depth: np.ndarray) -> Evidence:
-    """Examine H×2H×3 uint8 colour and H×2H metres, 0 where missing."""
+    """Examine H×2H×3 uint8 colour and H×2H metres, 0 where missing. Points and scan lines show no edges."""
+    has_edges = not is_sparse(depth > 0)
     height = min(len(depth), _HEIGHTS[0])
     rgb = resize_color(rgb, height)
     depth = resize_depth(depth, height)
@@ -67,7 +68,7 @@ def examine(rgb: np.ndarray, depth: np.ndarray) -> Evidence:
     sizes = {min(size, height) for size in _HEIGHTS}
     match = np.mean([_match(resize_color(rgb, size), resize_depth(depth, size)) for size in sizes], 0)
     readings = depth, 1 / depth, depth / cube_face_cosines(*depth.shape)
-    return Evidence(match, np.array([_flat_share(one) for one in readings]))
+    return Evidence(match * has_edges, np.array([_flat_share(one) for one in readings]))
 
 
 def _match(rgb: np.ndarray, depth: np.ndarray) -> np.ndarray:

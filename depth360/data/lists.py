@@ -13,6 +13,7 @@ from depth360.errors import InputError
 # A path ends at a known suffix, not at a space, since folder names may hold spaces.
 _SUFFIX = "|".join(map(re.escape, (*COLOR_SUFFIXES, *UNSUPPORTED_COLOR, *DEPTH_SUFFIXES)))
 _PATH = re.compile(rf"""[\s,;"']*(.+?(?:{_SUFFIX}))(?=[\s,;"']|$)""", re.IGNORECASE)
+_HEADER = re.compile(r"\W*(rgb|colou?r|image)\w*\W+depth[^./]*$|sep=.$", re.IGNORECASE)  # as spreadsheets save them
 
 
 class Listed(NamedTuple):
@@ -25,7 +26,7 @@ def read_list(path: Path) -> list[Listed]:
     """Read a text list, or Pano3D's YAML map from each building to its colour files.
 
     A text line holds the colour path and the depth path, and further columns are ignored. In 3D60's lines of nine
-    paths, those are the first and the fourth. Blank lines and lines that start with ``#`` are skipped.
+    paths, those are the first and the fourth. Blank lines, lines that start with ``#`` and a header are skipped.
     """
     try:
         text = path.read_text("utf-8-sig")
@@ -42,7 +43,7 @@ def read_list(path: Path) -> list[Listed]:
 def _lines(text: str, path: Path) -> list[Listed]:
     listed = []
     for number, line in enumerate(text.replace("\\", "/").split("\n"), 1):
-        if not line.strip(" \t,;") or line.lstrip().startswith("#"):
+        if not line.strip(" \t,;") or line.lstrip().startswith("#") or (not listed and _HEADER.match(line)):
             continue
         columns = []
         place = f"{path}, line {number}"

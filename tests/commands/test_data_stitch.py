@@ -81,6 +81,7 @@ def test_a_stitched_download_passes_the_check_and_trains(run, houses):
     run("fit", *model, *data, *PLAIN, "--data.batch_size=2", "--trainer.max_epochs=1", "--run_dir=run")
     [absrel] = logged("run", "val/absrel")
     assert np.isfinite(absrel)
+    assert read_json("run/run.json")["datasets"]["train"]["variant"] == "unifuse stitching"
 
 
 def zipped():

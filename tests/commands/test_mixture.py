@@ -8,15 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
+from depth360.data.dataset import EpochSampler
 from depth360.data.mixture import apportion
 from depth360.datamodules import FolderDataModule, MixtureDataModule, RoomsDataModule
 from tests.support import miniature
-from tests.support.commands import TRUST, absrel, finish, logged, read_json, start, weights
+from tests.support.commands import PLAIN, TRUST, absrel, finish, logged, read_json, start, weights
 
 MIXTURE = """
 model: {class_path: mine.TinyModule, init_args: {network: {class_path: mine.Tiny}, lr: 0.05}}
 trainer: {max_epochs: 2, accelerator: cpu}
-evaluation: {panoramas: 1}
+evaluation: {panoramas: 0, protocols: []}
 data:
   class_path: depth360.datamodules.MixtureDataModule
   init_args:
@@ -62,7 +63,7 @@ def test_each_dataset_gives_its_share_within_its_range_and_is_gone_through_evenl
 
 
 def test_each_dataset_is_scored_as_it_would_be_alone(run):
-    printed = run(*FIT, "--run_dir=r")
+    printed = run(*FIT, "--run_dir=r", "--evaluation.panoramas=1")
     assert "best.ckpt is chosen by val/absrel, the datasets' mean by their shares" in printed
     assert "3d, train split: 3 panoramas at 16×32, up to 5 m, 75% of the draws" in printed
     rooms, own, overall = (np.array(logged("r", f"val/{name}absrel")) for name in ("rooms/", "3d/", ""))
@@ -83,18 +84,29 @@ def test_each_dataset_is_scored_as_it_would_be_alone(run):
     assert absrel("one") == absrel("both/rooms")
 
     assert "is finished" in run(*FIT, "--run_dir=r", "--data.datasets.3d.root=moved")
-    assert "datasets.3d.fingerprint" in run(*FIT, "--run_dir=r", "--data.datasets.3d.root=b", status=2)
+    miniature.noise_folder("moved", 0.9)
+    assert "datasets.3d.fingerprint" in run(*FIT, "--run_dir=r", "--data.datasets.3d.root=moved", status=2)
 
 
-def test_two_processes_resume_exactly_and_test_each_dataset():
-    two = [*FIT, "--trainer.devices=2", "--model.monitor=val/3d/rmse"]
-    whole = start(*two, "--run_dir=whole")
-    finish(start(*two, "--run_dir=r", "--trainer.max_epochs=1"))
-    finish(whole)
-    finish(start(*two, "--run_dir=r"))
+def test_processes_share_out_each_epoch_and_resume_within_it():
+    datasets = {name: FolderDataModule(root=Path(name)) for name in "ab"}
+    data = MixtureDataModule(datasets, {"a": 1, "b": 3}, epoch_size=8, height=16)
+    data.load("train")
+    shards = [EpochSampler(data.training_set(), 2, rank) for rank in (0, 1)]
+    assert sorted([*shards[0], *shards[1]]) == [(0, draw) for draw in range(8)]
+    whole = [data.training_set()[key] for key in shards[1]]
+    shards[1].resume_at = 0, 3
+    assert_close([data.training_set()[key] for key in shards[1]], whole[3:], atol=0, rtol=0)
+
+
+def test_a_run_resumes_exactly_and_two_processes_test_each_dataset(run):
+    fit = [*FIT, "--model.monitor=val/3d/rmse"]
+    run(*fit, "--run_dir=whole")
+    run(*fit, "--run_dir=r", "--trainer.max_epochs=1")
+    run(*fit, "--run_dir=r")
     assert_close(weights("r"), weights("whole"), atol=0, rtol=0)
     assert read_json("r/run.json")["best"]["val/3d/rmse"] == pytest.approx(min(logged("r", "val/3d/rmse")))
-    finish(start("test", *BEST, "--trainer.devices=2", "--out=both"))
+    finish(start("test", *BEST, *PLAIN, "--trainer.devices=2", "--out=both"))
     assert [read_json(f"both/{name}/metrics.json")["panoramas"] for name in ("rooms", "3d")] == [2, 3]
 
 
@@ -135,7 +147,7 @@ def test_mistakes_are_refused(run, option, message):
 @pytest.mark.parametrize("dataset", ["evil.Data", {"class_path": "evil.Data"}])
 def test_a_checkpoints_mixture_builds_no_foreign_class(run, dataset):
     Path("evil.py").write_text("open('ran', 'w')")
-    run(*FIT, "--run_dir=r", "--trainer.max_epochs=1", "--evaluation.panoramas=0")
+    run(*FIT, "--run_dir=r", "--trainer.max_epochs=1")
     checkpoint = torch.load("r/checkpoints/best.ckpt")
     checkpoint["depth360"]["config"]["data"]["init_args"]["datasets"]["rooms"] = dataset
     torch.save(checkpoint, "r/checkpoints/best.ckpt")

@@ -85,6 +85,7 @@ def test_depth_scale_is_that_of_floats_unless_the_dataset_has_integers(rooms):
 
 
 def test_scan_lines_survive_resizing(rooms):
+    assert not examine(rooms[0][0], np.where(np.arange(32)[:, None] % 4, 0, rooms[0][1][:, ::-1])).match.any()
     write_rooms(rooms, lambda depth: np.where(np.arange(32)[:, None] % 4, 0, depth))
     kept, lost = (FolderDataModule(root=Path("d"), height=16, keep_sparse=k).cache("test") for k in (True, False))
     assert (kept.entries[0].valid, lost.entries[0].valid) == (0.5, 0)

@@ -275,7 +275,7 @@ def test_resizing_invents_no_depth_and_keeps_it_under_its_colour(source, height)
     [
         "my é/a 1.png my é/a 1.exr\nb.JPG b.npy",
         "\ufeffmy é\\a 1.png\tmy é\\a 1.exr\r\n\r\n# a comment\r\n  b.JPG   b.npy  \r\n\r\n",
-        '"my é/a 1.png","my é/a 1.exr"\n,\nb.JPG;b.npy\n',
+        'sep=,\n"RGB_path","Depth_path"\n"my é/a 1.png","my é/a 1.exr"\n,\nb.JPG;b.npy\n',
         "my é/a 1.png my é/a 1.exr my é/labels.png\nb.JPG b.npy cut/sho",
         "my é/a 1.png r.png u.png my é/a 1.exr r.exr u.exr n.exr n.exr n.exr\nb.JPG b.npy\n",
     ],

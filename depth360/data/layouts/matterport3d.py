@@ -1,9 +1,19 @@
 """Matterport3D (Chang et al., 2017), stitched into panoramas."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from types import MappingProxyType
+from typing import Literal, get_args
 
 from depth360.data.layouts.base import Layout
+from depth360.data.pairs import Pair
 from depth360.data.source import Split
+from depth360.errors import InputError
+from depth360.storage import read_json
+
+Mode = Literal["unifuse", "exact"]
+MODES: tuple[Mode, ...] = get_args(Mode)
+RECORD = "stitching.json"  # data stitch writes one for each house
 
 _TRAIN = """
     17DRP5sb8fy 1LXtFkjw3qL 1pXnuDYAj8r 29hnd4uzFmX 2n8kARJN3HM 5LpN3gDmAk7 5q7pvUzZiYa 759xd9YjKW5 7y3sRwLe3Va
@@ -41,3 +51,19 @@ class Matterport3D(Layout):
 
     def split_of(self, name: str) -> Split | None:
         return HOUSES.get(self.scene_of(name))
+
+    def variant(self, pairs: Sequence[Pair]) -> str:
+        houses = {(self.root / pair.depth).parents[1] for pair in pairs}
+        modes = {recorded_mode(house) or "unknown" for house in houses}
+        return "" if modes <= {"unknown"} else f"{' and '.join(sorted(modes))} stitching"
+
+
+def recorded_mode(house: Path) -> Mode | None:
+    """The mode in which the panoramas in this folder were stitched, or None if there is no record."""
+    path = house / RECORD
+    if not path.exists():
+        return None
+    match read_json(path):
+        case {"mode": mode} if mode in MODES:
+            return mode
+    raise InputError(f"{path} names no mode of stitching ({' or '.join(MODES)}). Restore it, or use another folder.")

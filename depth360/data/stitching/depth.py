@@ -6,8 +6,8 @@ from functools import cache
 import cv2
 import numpy as np
 
+from depth360.data.layouts.matterport3d import Mode
 from depth360.data.stitching.cameras import Camera
-from depth360.data.stitching.record import Mode
 from depth360.geometry import sphere
 
 UNITS_PER_METRE = 4000  # in the views and in the panorama

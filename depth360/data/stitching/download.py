@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from depth360.data.layouts.matterport3d import HOUSES
-from depth360.data.layouts.walk import walk
+from depth360.data.layouts.walk import LITTER, walk
 from depth360.errors import InputError
 
 SKYBOX = "matterport_skybox_images"
 DEPTH = "undistorted_depth_images"
 CAMERAS = "undistorted_camera_parameters"
 _PARTS = {name for kind in (SKYBOX, DEPTH, CAMERAS) for name in (kind, f"{kind}.zip")}
-_LITTER = ("__MACOSX", "@eaDir", "lost+found", "$RECYCLE.BIN", "#recycle")
 _DEEPEST_HOUSE = 4  # folders below the root
 _DAMAGE = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error)
 
@@ -114,7 +113,7 @@ class Part:
 
     def _add(self, path: str, file: File) -> None:
         *folders, name = re.split(r"[/\\]", path)
-        if name and not name.startswith(".") and set(folders).isdisjoint(_LITTER):
+        if name and not any(LITTER.fullmatch(part) for part in (*folders, name) if part != "."):
             self.files[name.lower()].append(file)
 
 
@@ -155,7 +154,7 @@ def _has_parts(folder: Path) -> bool:
 
 def _entries(folder: Path) -> list[Path]:
     try:
-        return sorted(path for path in folder.iterdir() if not path.name.startswith((".", *_LITTER)))
+        return sorted(path for path in folder.iterdir() if not LITTER.fullmatch(path.name))
     except OSError:
         return []
 

@@ -11,8 +11,9 @@ from pathlib import Path
 import cv2
 from tqdm import tqdm
 
+from depth360.data.layouts.matterport3d import Mode
 from depth360.data.stitching.download import House
-from depth360.data.stitching.record import COLOR_FOLDER, DEPTH_FOLDER, Mode, record_mode, refuse_other_stitching
+from depth360.data.stitching.record import COLOR_FOLDER, DEPTH_FOLDER, record_mode, refuse_other_stitching
 from depth360.data.stitching.viewpoints import ViewpointError, Viewpoints
 from depth360.errors import InputError
 from depth360.storage import hold, replacing

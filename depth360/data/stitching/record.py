@@ -1,28 +1,14 @@
 """The record of how a house was stitched, which lies beside its panoramas."""
 
 from pathlib import Path
-from typing import Literal, get_args
 
+from depth360.data.layouts.matterport3d import RECORD, Mode, recorded_mode
 from depth360.errors import InputError
-from depth360.storage import read_json, write_json
+from depth360.storage import write_json
 
-Mode = Literal["unifuse", "exact"]
-MODES: tuple[Mode, ...] = get_args(Mode)
-RECORD = "stitching.json"
 COLOR_FOLDER = "pano_skybox_color"
 DEPTH_FOLDER = "pano_depth"
 _PANORAMAS = (f"{COLOR_FOLDER}/[!.]*.*g", f"{DEPTH_FOLDER}/[!.]*.png", "*/depth.npy")  # the last is BiFuse's layout
-
-
-def recorded_mode(house: Path) -> Mode | None:
-    """The mode in which the panoramas in this folder were stitched, or None if there is no record."""
-    path = house / RECORD
-    if not path.exists():
-        return None
-    match read_json(path):
-        case {"mode": mode} if mode in MODES:
-            return mode
-    raise InputError(f"{path} names no mode of stitching ({' or '.join(MODES)}). Restore it, or use another folder.")
 
 
 def record_mode(house: Path, mode: Mode) -> None:

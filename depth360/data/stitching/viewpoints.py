@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
+from depth360.data.layouts.matterport3d import Mode
 from depth360.data.stitching.cameras import VIEWPOINT, VIEWS, Camera, Scan, parse_conf, place_cameras
 from depth360.data.stitching.depth import stitch_depth
 from depth360.data.stitching.download import CAMERAS, DEPTH, SKYBOX, File, House, Part
 from depth360.data.stitching.images import decode_face, decode_view
-from depth360.data.stitching.record import Mode
 from depth360.data.stitching.skybox import FACES, stitch_color
 from depth360.errors import InputError
 
