@@ -41,7 +41,7 @@ def read_list(path: Path) -> list[Listed]:
 
 
 def _lines(text: str, path: Path) -> list[Listed]:
-    listed = []
+    listed: list[Listed] = []
     for number, line in enumerate(text.replace("\\", "/").split("\n"), 1):
         if not line.strip(" \t,;") or line.lstrip().startswith("#") or (not listed and _HEADER.match(line)):
             continue
