@@ -23,9 +23,12 @@ if TYPE_CHECKING:
     from depth360.networks.base import DepthOutput as DepthOutput
     from depth360.networks.contextfusion import ContextFusion as ContextFusion
     from depth360.networks.contourlet import ContourletNet as ContourletNet
+    from depth360.networks.hohonet import HoHoNet as HoHoNet
     from depth360.networks.loss import BerHuLoss as BerHuLoss
     from depth360.networks.panodpt import PanoDPT as PanoDPT
+    from depth360.networks.panoformer import PanoFormer as PanoFormer
     from depth360.networks.row_prior import RowPrior as RowPrior
+    from depth360.networks.unifuse import UniFuse as UniFuse
     from depth360.spectral.contourlet import ContourletTransform as ContourletTransform
 
 __version__ = "0.3.0"

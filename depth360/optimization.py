@@ -14,7 +14,8 @@ from depth360.errors import InputError, check_choice
 from depth360.muon import Muon, hidden_matrices
 
 DEFAULT_LR = 1e-4
-Schedule = Literal["constant", "cosine", "cosine_in_time"]
+_POLYNOMIAL_POWER = 0.9  # the usual one since DeepLab, and HoHoNet's
+Schedule = Literal["constant", "cosine", "cosine_in_time", "polynomial"]
 OptimizerFactory = Callable[[Iterable], Optimizer]
 SchedulerFactory = Callable[[Optimizer], LRScheduler]
 
@@ -83,8 +84,9 @@ class Optimization:
         if not self._sets_rates:
             return
         done = 0.0 if self.schedule == "constant" else min(share_done, 1)
-        cosine = self.final_lr_fraction + (1 - self.final_lr_fraction) * ((1 + math.cos(math.pi * done)) / 2)
-        share = cosine * min((step + 1) / (self.warmup_steps or 1), 1)
+        left = (1 - done) ** _POLYNOMIAL_POWER if self.schedule == "polynomial" else (1 + math.cos(math.pi * done)) / 2
+        decayed = self.final_lr_fraction + (1 - self.final_lr_fraction) * left
+        share = decayed * min((step + 1) / (self.warmup_steps or 1), 1)
         for group in optimizer.param_groups:
             group["lr"] = group["peak_lr"] * share
 

@@ -44,6 +44,18 @@ class PatchLayout:
         """Half the side of a patch, on the plane that touches the unit sphere."""
         return math.tan(math.radians(self.fov) / 2)
 
+    def fov_for(self, extent: float) -> float:
+        """The field of view, in degrees, that gives this :attr:`extent`."""
+        return 2 * math.degrees(math.atan(extent))
+
+    def pixel_centres(self, size: int) -> np.ndarray:
+        """Where a patch's columns lie, between −1 and 1."""
+        return (2 * np.arange(size) + 1) / size - 1
+
+    def panorama_rays(self, height: int) -> np.ndarray:
+        """The unit ray through every pixel of the panorama, H×2H×3."""
+        return sphere.pixel_directions(height)
+
     def centres(self) -> tuple[np.ndarray, np.ndarray]:
         """Longitude and latitude of the N patch centres, in radians."""
         counts = patches_per_row(self.count)
@@ -55,7 +67,7 @@ class PatchLayout:
 
     def rays(self, size: int) -> np.ndarray:
         """The unit ray through every pixel centre of every patch, N×size×size×3."""
-        steps = self.extent * ((2 * np.arange(size) + 1) / size - 1)
+        steps = self.extent * self.pixel_centres(size)
         x, y = np.meshgrid(steps, -steps)
         plane = np.stack([x, y, np.ones_like(x)], -1)
         return (plane / np.linalg.norm(plane, axis=-1, keepdims=True)) @ self.frames()[:, None]
@@ -66,7 +78,7 @@ class PatchLayout:
         Raises:
             InputError: If some pixel of an H×2H panorama is seen by no patch.
         """
-        rays = np.ascontiguousarray(sphere.pixel_directions(height).reshape(-1, 3).T)
+        rays = np.ascontiguousarray(self.panorama_rays(height).reshape(-1, 3).T)
         extent_needed = np.full(rays.shape[1], np.inf)
         views = []
         for frame in self.frames():
@@ -77,7 +89,7 @@ class PatchLayout:
             seen = np.flatnonzero(reach <= self.extent)
             views.append((seen, local[:2, seen] / (local[2, seen] * self.extent)))
         if (unseen := np.mean(extent_needed > self.extent)) > 0:
-            needed = math.ceil(20 * math.degrees(math.atan(extent_needed.max()))) / 10
+            needed = math.ceil(10 * self.fov_for(extent_needed.max())) / 10
             raise InputError(
                 f"{self.count} patches with a field of view of {self.fov:g}° leave {100 * unseen:.2g}% of the pixels "
                 f"of a {height}×{2 * height} panorama unseen. Raise fov to at least {needed:g}, or use more patches."

@@ -1,5 +1,6 @@
 """Cutting panoramas into tangent patches and merging patches back. Both are differentiable and at least float32."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,8 +43,6 @@ def merge_patches(
 ) -> Tensor:
     """Average B×N×C×P×P patches into a B×C×H×2H panorama.
 
-    Only the pairs of a pixel and a patch that sees it are stored and sampled: about two per pixel.
-
     Args:
         patches: Values on the grid of :func:`cut_patches`.
         layout: The layout they were cut with.
@@ -52,14 +51,27 @@ def merge_patches(
         feather: Also fade each patch's weight towards its border.
     """
     x = at_least_float32(patches)
-    weight = torch.ones_like(x[:, :, :1]) if confidence is None else confidence.to(x.dtype)
     table = _merge_table(layout, x.shape[-1], height, x.device, x.dtype)
+    return merge_by_table(x, table if feather else table._replace(weight=None), height, confidence)
+
+
+class MergeTable(NamedTuple):
+    """One entry for each of the E pairs of a panorama pixel and a patch that sees it: about two per pixel."""
+
+    pixel: Tensor  # E flat indices into the panorama
+    grid: Tensor  # 1×1×E×2 places in the stack of padded patches
+    weight: Tensor | None  # E weights; equal ones if absent
+
+
+def merge_by_table(x: Tensor, table: MergeTable, height: int, confidence: Tensor | None) -> Tensor:
+    """:func:`merge_patches` for patches in the table's dtype."""
+    weight = torch.ones_like(x[:, :, :1]) if confidence is None else confidence.to(x.dtype)
     # Patches are stacked into one tall image; a repeated edge row keeps rounding from mixing neighbours.
     stack = torch.cat([x * weight, weight], 2).transpose(1, 2)
     stack = torch.cat([stack[..., :1, :], stack, stack[..., -1:, :]], -2).flatten(2, 3)
     samples = _sample(stack, table.grid).squeeze(2)
-    if feather:
-        samples = samples * table.feather
+    if table.weight is not None:
+        samples = samples * table.weight
     sums = samples.new_zeros(*samples.shape[:2], 2 * height * height)
     sums = sums.scatter_add(2, table.pixel.expand_as(samples), samples).unflatten(2, (height, 2 * height))
     return sums[:, :-1] / sums[:, -1:].clamp(min=1e-8)
@@ -74,22 +86,25 @@ def _cut_grid(layout: PatchLayout, size: int, height: int, device: torch.device,
     return sphere_grid(layout.rays(size).reshape(-1, size, 3), height, device, dtype)
 
 
-class _MergeTable(NamedTuple):
-    """One entry for each of the E pairs of a panorama pixel and a patch that sees it."""
+def build_merge_table(
+    views: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]], size: int, device: torch.device, dtype: torch.dtype
+) -> MergeTable:
+    """The table for patches of side ``size``.
 
-    pixel: Tensor  # E flat indices into the panorama
-    grid: Tensor  # 1×1×E×2 places in the stack of padded patches
-    feather: Tensor  # E weights
+    Each view is a patch's pixels and places, as :meth:`PatchLayout.views` gives them, and a weight for each.
+    """
+    pixels = []
+    grids = []
+    weights = []
+    for patch, (seen, (east, north), weight) in enumerate(views):
+        row = (patch + 0.5) * (size + 2) - north * size / 2
+        pixels.append(torch.from_numpy(seen).to(device))
+        grids.append(as_table(np.stack([east, 2 * row / (len(views) * (size + 2)) - 1], -1), device, dtype))
+        weights.append(as_table(weight, device, dtype))
+    return MergeTable(torch.cat(pixels), torch.cat(grids)[None, None], torch.cat(weights))
 
 
 @cached_table
-def _merge_table(layout: PatchLayout, size: int, height: int, device: torch.device, dtype: torch.dtype) -> _MergeTable:
-    pixels = []
-    grids = []
-    feathers = []
-    for patch, (seen, (east, north)) in enumerate(layout.views(height)):
-        row = (patch + 0.5) * (size + 2) - north * size / 2
-        pixels.append(torch.from_numpy(seen).to(device))
-        grids.append(as_table(np.stack([east, 2 * row / (layout.count * (size + 2)) - 1], -1), device, dtype))
-        feathers.append(as_table((1 - np.abs(east)) * (1 - np.abs(north)) + 1e-3, device, dtype))
-    return _MergeTable(torch.cat(pixels), torch.cat(grids)[None, None], torch.cat(feathers))
+def _merge_table(layout: PatchLayout, size: int, height: int, device: torch.device, dtype: torch.dtype) -> MergeTable:
+    feathered = [(seen, places, (1 - np.abs(places)).prod(0) + 1e-3) for seen, places in layout.views(height)]
+    return build_merge_table(feathered, size, device, dtype)

@@ -33,6 +33,11 @@ def berhu(error: Tensor, threshold: Tensor | float) -> Tensor:
     return size + F.relu(size - threshold).square() / (2 * threshold)
 
 
+def adaptive_berhu(error: Tensor, fraction: float) -> Tensor:
+    """:func:`berhu` whose threshold is ``fraction`` of the largest error in the whole batch, without gradient."""
+    return berhu(error, (fraction * error.detach().abs().max()).clamp(min=1e-6))
+
+
 def sobel(x: Tensor, diagonals: bool) -> Tensor:
     """The Sobel responses of B×1×H×W, downwards and rightwards, then along both diagonals: B×(2 or 4)×(H−2)×W."""
     left, right = x.roll(1, -1), x.roll(-1, -1)

@@ -50,8 +50,22 @@ def check_panoramas(rgb: Tensor) -> None:
         )
 
 
-def check_multiple_of_32(name: str, side: int, remedy: str) -> None:
-    """Refuse an encoder input whose side does not halve five times."""
-    if side < 32 or side % 32:
-        below = max(side // 32, 1) * 32
-        raise InputError(f"{name} must be a multiple of 32; got {side}. Set {remedy} to {below} or {below + 32}.")
+def check_multiple(name: str, side: int, remedy: str, step: int = 32, least: int = 32) -> None:
+    """Refuse a side that is no multiple of ``step``, by default one that does not halve five times."""
+    if side < least or side % step:
+        below = max(side // step * step, least)
+        rule = f"a multiple of {step}" + (f", and at least {least}" if least > step else "")
+        raise InputError(f"{name} must be {rule}; got {side}. Set {remedy} to {below} or {below + step}.")
+
+
+def check_positive(**arguments: float) -> None:
+    """Refuse the first of a constructor's arguments that is not above 0."""
+    for name, value in arguments.items():
+        if not value > 0:
+            raise InputError(f"{name} is {value}; give a positive number.")
+
+
+def check_share(name: str, value: float, limit: float = 1.0) -> None:
+    """Refuse a share or a probability outside [0, ``limit``)."""
+    if not 0 <= value < limit:
+        raise InputError(f"{name} is {value}; give a value from 0 to below {limit:g}.")

@@ -11,20 +11,30 @@ from depth360.networks.encoder import Encoder
 from depth360.networks.layers import wrap_columns
 
 
-def make_circular(encoder: Encoder) -> None:
-    """Let every convolution and pooling take its side padding from across the seam. No weight changes its name."""
+def make_circular(encoder: Encoder, pools: bool = True) -> None:
+    """Let every convolution, and with ``pools`` every pooling, take its side padding from across the seam.
+
+    No weight changes its name.
+    """
     layer: Any
+    wrapped_pools = []
     for layer in encoder.modules():
         if isinstance(layer, nn.Conv2d | nn.MaxPool2d | nn.AvgPool2d) and not isinstance(layer.padding, str):
             rows, columns = (layer.padding,) * 2 if isinstance(layer.padding, int) else layer.padding
             if columns:
                 layer.padding = rows, 0
-                layer.register_forward_pre_hook(partial(_wrap, columns))
+                hook = layer.register_forward_pre_hook(partial(_wrap, columns))
+                if not isinstance(layer, nn.Conv2d):
+                    wrapped_pools.append((layer, (rows, columns), hook))
     if not _turns_with_its_input(encoder):
         raise InputError(
-            "circular_encoder needs an encoder whose convolutions and poolings do their own padding, and this one "
-            "pads in another way. Choose one such as resnet50, convnext_tiny or efficientnet_b0."
+            "Padding across the seam (circular_encoder, or HoHoNet) needs an encoder whose layers do their own "
+            "padding, and this one pads in another way. Choose one such as resnet50, convnext_tiny or efficientnet_b0."
         )
+    if not pools:  # the check above needed them wrapped
+        for layer, padding, hook in wrapped_pools:
+            layer.padding = padding
+            hook.remove()
 
 
 def _wrap(margin: int, _layer: nn.Module, inputs: tuple[Tensor]) -> Tensor:

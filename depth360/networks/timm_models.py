@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from depth360.errors import InputError
+from depth360.networks import hardnet
 
 
 def create_model(name: str, pretrained: bool, weights: Path | None, **options: Any) -> Any:
@@ -20,6 +21,8 @@ def create_model(name: str, pretrained: bool, weights: Path | None, **options: A
         raise InputError(f"timm has no encoder {name!r}. Try {', '.join(close) or 'a name from timm.list_models()'}.")
     if weights is not None and not Path(weights).is_file():
         raise InputError(f"encoder_weights: there is no file {weights}.")
+    if pretrained and weights is None and name == hardnet.NAME:
+        raise InputError(f"timm has no weights for {name}. Set encoder_weights to a file, or pretrained to false.")
     load = pretrained or weights is not None
     source = None if weights is None else {"file": str(weights), "custom_load": False}
     try:

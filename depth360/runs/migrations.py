@@ -26,6 +26,8 @@ ADDED_SETTINGS: dict[str, tuple[Any, str]] = {
     "model.metrics": (None, "model.final_lr_fraction"),
     "model.monitor": ("val/absrel", "model.final_lr_fraction"),
     "model.network.circular_encoder": (False, "model.network.spherical_encoder"),
+    "model.network.normalise": (True, "model.network.feather"),
+    "model.network.geometry": ("aligned", "model.network.feather"),
     "model.loss.latitude_weighted": (False, "model.loss.gradient_directions model.loss.threshold_fraction"),
     "data.realism": ([], "data.train_size"),
     "data.supersample": (True, "data.train_size"),

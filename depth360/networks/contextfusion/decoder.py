@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from depth360.networks.base import INITIAL_DEPTH
-from depth360.tensors import at_least_float32, no_autocast
+from depth360.networks.layers import HeadConv
 
 _SKIP_STRIDES = (16, 8, 4, 2)
 _CHUNK_PIXELS = 2**16
@@ -27,20 +27,19 @@ class PatchDecoder(nn.Module):
             for inputs, stride, outputs in zip(raised, _SKIP_STRIDES, joined, strict=True)
         )
         self.last = _conv_norm_relu(joined[-1], joined[-1])
-        self.heads = nn.Conv2d(joined[-1], 2 if confidence else 1, 3, padding=1)
-        assert self.heads.bias is not None
+        self.heads = HeadConv(joined[-1], 2 if confidence else 1)
         nn.init.constant_(self.heads.bias[:1], INITIAL_DEPTH)  # from 0, a third of the ReLU's pixels stay dead
 
     def forward(self, features: Mapping[int, Tensor]) -> tuple[Tensor, Tensor | None]:
         """Return depth in metres and confidence in (0, 1), each n×1×P×P."""
         deepest = features[32]
         if self.training or not deepest.is_cpu or torch.compiler.is_compiling():
-            heads = self._heads(self.decode(features))
+            heads = self.heads(self.decode(features))
         else:  # a few patches at a time stay in the processor's cache, and BatchNorm no longer ties them together
             count = max(_CHUNK_PIXELS // (32 * deepest.shape[-1]) ** 2, 1)
             starts = range(0, len(deepest), count)
             chunks = ({stride: x[start : start + count] for stride, x in features.items()} for start in starts)
-            heads = torch.cat([self._heads(self.decode(chunk)) for chunk in chunks])
+            heads = torch.cat([self.heads(self.decode(chunk)) for chunk in chunks])
         return F.relu(heads[:, :1]), torch.sigmoid(heads[:, 1:]) if heads.shape[1] > 1 else None
 
     def decode(self, features: Mapping[int, Tensor]) -> Tensor:
@@ -50,14 +49,6 @@ class PatchDecoder(nn.Module):
             x = raise_(_double(x))
             x = join(torch.cat([x, features[stride]], 1) if stride in features else x)
         return self.last(_double(x))
-
-    def _heads(self, x: Tensor) -> Tensor:
-        """``self.heads(x)``, 2×2 pixels at a time: two outputs alone would leave most of a vector register idle."""
-        assert self.heads.bias is not None
-        shifted = [F.pad(self.heads.weight, (j, 1 - j, i, 1 - i)) for i in (0, 1) for j in (0, 1)]
-        with no_autocast(x):
-            blocks = F.conv2d(at_least_float32(x), torch.stack(shifted, 1).flatten(0, 1), stride=2, padding=1)
-        return F.pixel_shuffle(blocks, 2) + self.heads.bias[:, None, None]
 
 
 def _double(x: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
 from torch import Tensor, nn
 
@@ -11,12 +11,15 @@ from depth360.errors import InputError, check_choice
 from depth360.figures.picture import Picture
 from depth360.geometry.patch_layout import PatchLayout
 from depth360.geometry.tangent import cut_patches, merge_patches
-from depth360.networks.base import DepthNetwork, DepthOutput, check_multiple_of_32, check_panoramas
+from depth360.networks.base import DepthNetwork, DepthOutput, check_multiple, check_panoramas
 from depth360.networks.contextfusion.decoder import PatchDecoder
 from depth360.networks.contextfusion.embedding import EmbeddingKind, GeometricEmbedding
+from depth360.networks.contextfusion.omnifusion import OmniFusionLayout
 from depth360.networks.contextfusion.transformer import PatchTransformer
 from depth360.networks.encoder import Encoder, resized
 from depth360.tensors import channels_last
+
+Geometry = Literal["aligned", "omnifusion"]
 
 
 @dataclass
@@ -49,6 +52,9 @@ class ContextFusion(DepthNetwork):
         confidence: Weight the merge by a predicted confidence.
         feather: Also fade each patch's weight towards its border.
         iterations: Passes over the patches. Each one after the first embeds the previous depth.
+        normalise: Give the encoder the normalised colour that it was pretrained on. OmniFusion's release does not.
+        geometry: Cut and merge as each other's inverse, across the seam and the poles (``aligned``), or exactly as
+            OmniFusion's release does (``omnifusion``), whose patches are narrower than ``fov`` says.
     """
 
     def __init__(
@@ -65,10 +71,15 @@ class ContextFusion(DepthNetwork):
         confidence: bool = True,
         feather: bool = False,
         iterations: int = 2,
+        normalise: bool = True,
+        geometry: Geometry = "aligned",
     ) -> None:
         super().__init__()
         check_choice("embedding", embedding, get_args(EmbeddingKind))
-        check_multiple_of_32("ContextFusion's patch size", patch_size, "patch_size")
+        check_choice("geometry", geometry, get_args(Geometry))
+        if feather and geometry == "omnifusion":
+            raise InputError("OmniFusion's merge has its own weights. Set feather to false, or geometry to aligned.")
+        check_multiple("ContextFusion's patch size", patch_size, "patch_size")
         if min(iterations, transformer_blocks) < 1:
             raise InputError(
                 f"iterations ({iterations}) and transformer_blocks ({transformer_blocks}) must be 1 or more."
@@ -78,11 +89,14 @@ class ContextFusion(DepthNetwork):
                 "Iterations pass depth on through the embedding. Set iterations to 1, or choose an embedding."
             )
         self.deterministic_on_cuda = False
-        self.layout = PatchLayout(patches, fov)
+        self.layout = (OmniFusionLayout if geometry == "omnifusion" else PatchLayout)(patches, fov)
         self.patch_size = patch_size
         self.feather = feather
         self.iterations = iterations
         self.encoder = Encoder(encoder, pretrained, encoder_weights)
+        if not normalise:
+            self.encoder.mean.zero_()
+            self.encoder.std.fill_(1)
         channels = self.encoder.channels
         self.embedding = None
         if embedding != "none":
@@ -107,13 +121,13 @@ class ContextFusion(DepthNetwork):
     def forward(self, rgb: Tensor) -> ContextFusionOutput:
         """Predict depth for float RGB in [0, 1], B×3×H×2H."""
         check_panoramas(rgb)
-        stem = self.encoder.stem(cut_patches(rgb, self.layout, self.patch_size).flatten(0, 1))
+        stem = self.encoder.stem(self.cut(rgb, self.patch_size).flatten(0, 1))
         depths: list[Tensor] = []
         for _ in range(self.iterations):
             features: dict[int, Tensor] = {}  # frees the last iteration's
             edits = {}
             if self.embedding is not None:
-                previous = cut_patches(depths[-1], self.layout, self.embedding.size) if depths else None
+                previous = self.cut(depths[-1], self.embedding.size) if depths else None
                 edits[4] = partial(self._add_embedding, embedding=self.embedding(previous))
             features = self.encoder.finish(stem, edits)
             if self.transformer is not None:
@@ -121,8 +135,20 @@ class ContextFusion(DepthNetwork):
             patch_depth, confidence = self.decoder(features)
             patch_depth = self._by_panorama(patch_depth)
             confidence = None if confidence is None else self._by_panorama(confidence)
-            depths.append(merge_patches(patch_depth, self.layout, rgb.shape[-2], confidence, self.feather))
+            depths.append(self.merge(patch_depth, rgb.shape[-2], confidence))
         return ContextFusionOutput(depths[-1], depths, patch_depth, confidence, features)
+
+    def cut(self, panorama: Tensor, size: int) -> Tensor:
+        """Sample B×C×H×2H into B×N×C×size×size patches."""
+        if isinstance(self.layout, OmniFusionLayout):
+            return self.layout.cut(panorama, size)
+        return cut_patches(panorama, self.layout, size)
+
+    def merge(self, patches: Tensor, height: int, confidence: Tensor | None) -> Tensor:
+        """Average B×N×C×P×P patches, weighted by any B×N×1×P×P confidence, into B×C×H×2H."""
+        if isinstance(self.layout, OmniFusionLayout):
+            return self.layout.merge(patches, height, confidence)
+        return merge_patches(patches, self.layout, height, confidence, self.feather)
 
     def _by_panorama(self, x: Tensor) -> Tensor:
         return x.unflatten(0, (-1, self.layout.count))

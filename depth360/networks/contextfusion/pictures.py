@@ -7,7 +7,6 @@ from torch import Tensor
 from torchvision.utils import make_grid
 
 from depth360.figures.picture import Picture, principal_colors
-from depth360.geometry.tangent import cut_patches, merge_patches
 from depth360.networks.contextfusion.network import ContextFusion, ContextFusionOutput
 
 
@@ -18,9 +17,9 @@ def contextfusion_pictures(
     confidence = None if output.confidence is None else output.confidence[:1]
     features = network.decoder.decode({s: x[: network.layout.count].to(rgb.dtype) for s, x in output.encoded.items()})
     colors = principal_colors(features.transpose(0, 1)).transpose(0, 1)  # first, so only three channels are merged
-    merged = merge_patches(colors[None], network.layout, rgb.shape[-2], confidence, network.feather)
+    merged = network.merge(colors[None], rgb.shape[-2], confidence)
     pictures = [
-        Picture("Tangent patches", _mosaic(cut_patches(rgb, network.layout, network.patch_size)), "rgb"),
+        Picture("Tangent patches", _mosaic(network.cut(rgb, network.patch_size)), "rgb"),
         Picture("Patch depths", _mosaic(output.patch_depth), "depth"),
         *([] if confidence is None else [Picture("Patch confidences", _mosaic(confidence), "weight")]),
         Picture("Merged features, principal components", merged[0], "rgb"),

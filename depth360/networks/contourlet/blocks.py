@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from depth360.networks.base import INITIAL_DEPTH
-from depth360.networks.layers import UpsampledConv, wrap_columns, wrapped_conv
+from depth360.networks.layers import UpsampledJoin, wrap_columns, wrapped_conv
 from depth360.spectral.contourlet import ContourletTransform
 from depth360.spectral.haar import HaarTransform
 from depth360.tensors import at_least_float32, no_autocast
@@ -51,23 +51,12 @@ class SelfAttention(nn.Module):
         return F.normalize(tokens + attended, dim=-1).unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
 
 
-class Up(nn.Module):
-    """Nearest ×2, concatenation with a skip, one 3×3 convolution and LeakyReLU, without building either copy."""
-
-    def __init__(self, inputs: int, skip: int, outputs: int) -> None:
-        super().__init__()
-        self.raised = UpsampledConv(inputs, outputs)
-        self.skipped = wrapped_conv(skip, outputs, bias=False) if skip else None
-        bound = (9 * (inputs + skip)) ** -0.5  # as PyTorch would start the one convolution
-        for parameter in self.parameters():
-            nn.init.uniform_(parameter, -bound, bound)
+class Up(UpsampledJoin):
+    """One step of the decoder: :class:`UpsampledJoin` and LeakyReLU."""
 
     def forward(self, x: Tensor, skip: Tensor | None) -> Tensor:
         """``x`` and the result are wrapped; ``skip`` is not."""
-        x = self.raised(x)
-        if self.skipped is not None and skip is not None:
-            x = x.add_(self.skipped(wrap_columns(skip, 2)))
-        return F.leaky_relu_(x, 0.2)
+        return F.leaky_relu_(super().forward(x, skip), 0.2)
 
 
 class CoefficientGenerator(nn.Module):

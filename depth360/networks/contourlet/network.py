@@ -14,7 +14,7 @@ from depth360.errors import InputError, check_choice
 from depth360.figures.picture import Picture
 from depth360.geometry.patch_layout import CubeFaces
 from depth360.geometry.tangent import cut_patches, merge_patches
-from depth360.networks.base import DepthNetwork, DepthOutput, check_multiple_of_32, check_panoramas
+from depth360.networks.base import DepthNetwork, DepthOutput, check_multiple, check_panoramas
 from depth360.networks.circular import make_circular
 from depth360.networks.contourlet.blocks import (
     HEAD_CHANNELS,
@@ -119,7 +119,7 @@ class ContourletNet(DepthNetwork):
         channels_last(self)
 
     def check_height(self, height: int) -> None:
-        check_multiple_of_32("The contourlet network's input height", height, "data.height")
+        check_multiple("The contourlet network's input height", height, "data.height")
 
     def pictures(self, rgb: Tensor, truth: Tensor, output: ContourletOutput) -> list[Picture]:
         from depth360.networks.contourlet.pictures import contourlet_pictures  # which imports this file
