@@ -29,7 +29,14 @@ from depth360.runs.cost import device_name
 from depth360.terminal import print_table
 from tests.support import oracle
 
-_BATCH = {"contourlet": 4, "contextfusion": 8, "panodpt": 16}  # the recipes'
+_BATCH = {
+    "contourlet": 4,
+    "contextfusion": 8,
+    "panodpt": 16,
+    "unifuse": 6,
+    "hohonet": 4,
+    "panoformer": 2,
+}  # the recipes'
 _RESULT = "RESULT "
 
 
@@ -110,7 +117,8 @@ def fit(name: str, _form: str, options: argparse.Namespace) -> str:
         "test_size": 16,
     }
     settings += [*(f"--data.{key}={value}" for key, value in data.items()), "--data.val_size=1"]
-    settings += ["--trainer.max_epochs=2", "--trainer.check_val_every_n_epoch=2", "--model.network.pretrained=false"]
+    settings += ["--trainer.max_epochs=2", "--trainer.check_val_every_n_epoch=2"]
+    settings += ["--model.network.pretrained=false"] * (name != "panoformer")  # which has no pretrained part
     quiet = "--evaluation.panoramas=0"
     scores = []
     assert not command_line(["fit", *settings, quiet, "--trainer.callbacks+=benchmarks.gpu.Busy", f"--run_dir={run}"])

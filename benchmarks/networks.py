@@ -1,6 +1,7 @@
 """The networks against a reference: torchvision's ResNet-50, eager and in float32, on the same input."""
 
 from collections.abc import Callable
+from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
@@ -22,8 +23,9 @@ Job = Callable[[], object]
 def build(name: str, height: int) -> tuple[Any, nn.Module]:
     """A full-size network, and the loss that its shipped config names."""
     config = flatten(read_config(find_config(f"configs/model/{name}.yaml")))
-    sized = {"patch_size": height // 2} if "model.network.patch_size" in config else {}
-    network = resolve_name(config["model.network.class_path"])(pretrained=False, **sized)
+    kind = resolve_name(config["model.network.class_path"])
+    arguments = {"pretrained": False, "patch_size": height // 2, "height": height}
+    network = kind(**{key: value for key, value in arguments.items() if key in signature(kind).parameters})
     return network, resolve_name(config["model.loss.class_path"])()
 
 

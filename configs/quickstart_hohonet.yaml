@@ -1,7 +1,7 @@
 # A small HoHoNet on generated rooms: a few minutes on two CPU cores.
 extends: model/hohonet.yaml
 model:
-  network: {encoder: resnet18.tv_in1k, height: 64, width: 256, coefficients: 32}
+  network: {encoder: resnet18.tv_in1k, width: 256, coefficients: 32}
   lr: 1.0e-3
   schedule: cosine
 data:

@@ -19,6 +19,7 @@ COMMANDS = {
     "predict": "Estimate depth and point clouds for your own photos",
     "view": "Look at point clouds in a browser",
     "export": "Write a checkpoint as one ONNX file",
+    "import": "Turn an author's released weights into a checkpoint",
     "study": "Train and test the rows of an ablation study",
     "sweep": "Run a W&B sweep file, locally or through W&B",
     "compare": "Compare runs, studies, sweeps and scored predictions",

@@ -1,4 +1,4 @@
-# HoHoNet with its authors' optimiser. Its height must equal data.height.
+# HoHoNet with its authors' optimiser.
 model:
   class_path: depth360.lightning_modules.DepthModule
   init_args:
@@ -6,7 +6,7 @@ model:
       class_path: depth360.HoHoNet
       init_args:
         encoder: resnet50.tv_in1k
-        height: 512
+        height: ${data.init_args.height} # its weights fit one height
     loss:
       class_path: depth360.networks.hohonet.HoHoNetLoss
     lr: 1.0e-4

@@ -156,7 +156,10 @@ class Fit(Training):
                 earlier = read_checkpoint(self.folder.last)[KEY]["pictures"]
             else:
                 checkpoint = read_checkpoint(path)
-                load_weights(self.model, checkpoint, path, "Give the model settings in the config.yaml of its run.")
+                remedy = "Give the model settings in the config.yaml of its run."
+                if "source" in checkpoint[KEY]:
+                    remedy = "It brings its own network, so leave out the configs and flags that change it."
+                load_weights(self.model, checkpoint, path, remedy)
                 origin = {"path": str(path), **describe_checkpoint(checkpoint, path)}
                 earlier = checkpoint[KEY]["pictures"]
         pictures = {split: torch.from_numpy(cached.pictures()).flatten() for split, cached in data.splits.items()}

@@ -14,7 +14,7 @@ class OptionParser(argparse.ArgumentParser):
 
     def add_checkpoint_options(self) -> None:
         """Add --ckpt_path, and the options that :func:`trusted_classes` reads."""
-        self.add_argument("--ckpt_path", type=user_path, required=True, help="A checkpoint that fit wrote.")
+        self.add_argument("--ckpt_path", type=user_path, required=True, help="A checkpoint that fit or import wrote.")
         self.add_argument(
             "--trust", action="append", default=[], metavar="CLASS", help="Let it build this network of your own."
         )

@@ -73,6 +73,11 @@ class Arguments:
         new_dataset = written(self.configs, "data.class_path") or any(
             f.partition("=")[0] == "--data" for f in self.flags
         )
+        if not new_dataset and "source" in checkpoint[KEY]:
+            raise InputError(
+                f"{path} was imported, so it has no dataset of its own. Name one, as in --config "
+                "configs/data/stanford2d3d.yaml --data.root DATA."
+            )
         sections = trusted_sections(checkpoint, ["model"] if new_dataset else ["model", "data"], path, trusted)
         self.inherited = {"model": sections[0]}
         if not new_dataset:

@@ -15,6 +15,7 @@ from torch import Tensor
 from depth360.data.dataset import Panoramas
 from depth360.data.overlap import ALLOW, among
 from depth360.engine.arguments import Arguments
+from depth360.engine.authors import Authors
 from depth360.engine.checks import TRAINING_ONLY
 from depth360.engine.scoring import Scoring
 from depth360.errors import InputError, some
@@ -26,12 +27,11 @@ from depth360.runs.checkpoint import (
     edited_since_training,
     load_weights,
     read_checkpoint,
+    why_pictures_are_unknown,
 )
 from depth360.runs.config import Config, differences, flatten
 from depth360.runs.cost import measure_latency, measure_size
 from depth360.runs.folder import RunFolder, runs_folder
-
-_TOO_OLD = "These weights, or those they were tuned from, are too old to tell which pictures they were trained on."
 
 
 class Evaluate(Scoring):
@@ -47,6 +47,8 @@ class Evaluate(Scoring):
             rank_zero_only(print)("The model comes from the checkpoint. To change a setting, use a --model.* flag.")
         other = "val" if self.split == "test" else "test"
         layers.refuse_flags([*TRAINING_ONLY, f"limit_{other}_batches"], self.name)
+        self.authors = Authors(self.checkpoint, self.path)
+        layers.configs[:0] = self.authors.defaults()
         options = layers.for_scoring(self.checkpoint, self.path)
         self.inherited = flatten(layers.inherited)
         super().__init__(options)
@@ -55,6 +57,9 @@ class Evaluate(Scoring):
         super().add_arguments_to_parser(parser)
         parser.add_argument("--ckpt_path", type=Path | None, help="The checkpoint to score.")
         parser.add_argument("--trust", metavar="CLASS", help="Let it build this class of your own. May be repeated.")
+        parser.add_argument(
+            "--authors_resizing", type=bool | None, help="false: resize as usual, not as imported weights' authors do."
+        )
 
     def before_instantiate_classes(self) -> None:
         self.skip_pretrained_weights()
@@ -67,8 +72,9 @@ class Evaluate(Scoring):
     def run(self) -> None:
         load_weights(self.model, self.checkpoint, self.path, "Drop the --model.* flags.")
         self.model.averaging = self.evaluation.averaging()
-        self.datamodule.load(self.split)
-        subject = self._subject()
+        self.authors.load(self.datamodule, self.split, self.config["authors_resizing"])
+        dataset = self.datamodule.describe(self.split)
+        subject = self.authors.annotate(self._subject(), dataset, self.evaluation.protocols)
         # Counted on the CPU and before freezing, so that it is the same wherever the test runs.
         self.size = measure_size(self.model.network.eval(), self._sample())
         self.size["gflop"] *= self.model.averaging.views
@@ -105,7 +111,7 @@ class Evaluate(Scoring):
             "code": code_of(used),
             "edited": edited_since_training(self.checkpoint, used),
             "overlap": self._overlap(checkpoint),
-            "notes": [] if checkpoint["pictures_known"] else [_TOO_OLD],
+            "notes": [] if checkpoint["pictures_known"] else [why_pictures_are_unknown(checkpoint)],
         }
 
     def _overlap(self, checkpoint: Config) -> int | None:

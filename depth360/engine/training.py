@@ -5,10 +5,14 @@ from pathlib import Path
 from lightning.pytorch.cli import LightningArgumentParser
 
 from depth360.engine.command import Command
+from depth360.engine.fine_tuning import with_imported_model
 
 
 class Training(Command):
     name = "fit"
+
+    def __init__(self, arguments: list[str]) -> None:
+        super().__init__(with_imported_model(arguments))
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         super().add_arguments_to_parser(parser)

@@ -19,7 +19,7 @@ def load(path: str | Path, device: str | torch.device = "cpu", trust: Collection
     """A checkpoint's network in its inference form: ``model(rgb)`` is the depth, best at ``model.height``.
 
     Args:
-        path: A checkpoint that fit wrote.
+        path: A checkpoint that fit or import wrote.
         device: Where the model runs; ``auto`` is a CUDA GPU if there is one.
         trust: Class paths of your own that the checkpoint may import and build, such as ``["mine.Tiny"]``.
     """

@@ -11,12 +11,13 @@ import torch
 from torch import Tensor
 
 from depth360.errors import InputError
+from depth360.networks.legacy_format import MAGIC, load_legacy
 from depth360.runs.checkpoint import KEY
 
 _WRAPPERS = ("state_dict", "model", "model_state_dict", "net", "network")
 _PREFIX = re.compile(r"^(module\.|_orig_mod\.)+")  # from DataParallel and torch.compile
 _ZIP = b"PK\x03\x04"
-_LEGACY = bytes.fromhex("8a0a6cfc9c46f9206aa85019")  # the pickled magic number of files before PyTorch 1.6
+_START = 32  # bytes that tell the format
 
 
 def read_entries(path: Path) -> tuple[dict[str, Any], list[str]]:
@@ -44,7 +45,10 @@ def _load(path: Path) -> object:
         raise InputError(f"There is no file {path}. Give the authors' .pth file itself.")
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"), torch.no_grad():
-            return torch.load(file, map_location="cpu", weights_only=True)
+            start = file.read(_START)
+            file.seek(0)
+            is_legacy = MAGIC in start and not start.startswith(_ZIP)
+            return load_legacy(file) if is_legacy else torch.load(file, map_location="cpu", weights_only=True)
     except PermissionError as error:
         raise InputError(f"You may not read {path}. Change its permissions.") from error
     except Exception as error:  # the zip reader and the restricted unpickler raise many kinds
@@ -54,8 +58,8 @@ def _load(path: Path) -> object:
 def _fault(path: Path, error: Exception) -> str:
     """Why the file did not open, and the remedy."""
     with path.open("rb") as file:
-        start = file.read(32)
-    if start and not start.startswith(_ZIP) and _LEGACY not in start:
+        start = file.read(_START)
+    if start and not start.startswith(_ZIP) and MAGIC not in start:
         return "is unsupported: it is not a PyTorch file. A download may have saved a web page; fetch the .pth again."
     if start.startswith(_ZIP) and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:

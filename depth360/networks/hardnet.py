@@ -42,7 +42,7 @@ class HarmonicBlock(nn.Module):
 class HarDNet(nn.Module):
     """The network without its classifier, with its authors' names for the weights."""
 
-    def __init__(self) -> None:
+    def __init__(self, **_classifier_options: Any) -> None:
         super().__init__()
         self.base = nn.Sequential(_unit(3, 32, 3, stride=2), _unit(32, 64, 3))
         self.feature_info = [{"num_chs": 64, "reduction": 2, "module": "base.1"}]

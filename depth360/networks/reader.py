@@ -5,13 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 from torch import Tensor
 
-from depth360.errors import InputError
+from depth360.errors import InputError, check_choice
 from depth360.metrics.protocol import Protocol
+from depth360.metrics.published import Published
 
 # OpenCV's methods. Its nearest takes each new pixel's top-left source pixel, and only area antialiases.
 Resize = Literal["area", "bicubic", "bilinear", "nearest"]
@@ -26,7 +27,7 @@ class AuthorsEvaluation:
         color_resize: How they bring colour to the network's height,
         depth_resize: and depth.
         arguments: Constructor arguments that only the weights for this dataset need.
-        comparable: Whether scores under ``protocol`` measure what the authors' code measures.
+        published: The scores to expect of these weights under ``protocol``.
         caveats: Known reasons for a gap from the authors' scores, besides the resizing.
     """
 
@@ -34,8 +35,18 @@ class AuthorsEvaluation:
     color_resize: Resize
     depth_resize: Resize
     arguments: Mapping[str, Any] = field(default_factory=dict)
-    comparable: bool = True
+    published: tuple[Published, ...] = ()
     caveats: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for method in (self.color_resize, self.depth_resize):
+            check_choice("The authors' resizing", method, get_args(Resize))
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
+        """The inverse of ``dataclasses.asdict``, in which form a checkpoint holds it."""
+        published = tuple(Published(**row) for row in plain["published"])
+        return cls(**plain | {"protocol": Protocol(**plain["protocol"]), "published": published})
 
 
 @dataclass(frozen=True)
@@ -46,7 +57,7 @@ class Variant:
         name: Such as ``HoHoNet, ResNet-50``.
         arguments: Those of our network's constructor, as plain values.
         height: The panoramas' height in training.
-        evaluations: By the name of each dataset for which the authors released such weights.
+        evaluations: By the name of each dataset that the authors score such weights on.
         dataset: The training set, if the file names it.
     """
 

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from depth360.errors import InputError, check_choice, check_keys, some
+from depth360.errors import InputError, check_choice, some
 from depth360.networks import NETWORKS
 from depth360.networks.base import DepthNetwork
 from depth360.networks.foreign_files import read_entries
@@ -23,19 +23,17 @@ class Released:
     """An author's checkpoint in our terms.
 
     Attributes:
-        family: The published name, such as ``OmniFusion``.
-        variant: The same with what sets this file apart, such as ``OmniFusion, patches of 256``.
+        variant: The published name with what sets this file apart, such as ``OmniFusion, patches of 256``.
         name: Our network's key in ``NETWORKS``, and the name of its config in ``configs/model/``.
         arguments: Those of its constructor, as plain values.
         state_dict: Its weights, one for one.
         unused: The file's tensors that it does not need, each with the reason.
         height: The panoramas' height in training.
         dataset: The training set, if the file or the caller names it.
-        evaluations: How the authors prepare and score each dataset for which they released such weights.
+        evaluations: How the authors prepare and score each dataset that they score such weights on.
         notes: What the user should know about this file.
     """
 
-    family: str
     variant: str
     name: str
     arguments: dict[str, Any]
@@ -45,10 +43,6 @@ class Released:
     dataset: str | None
     evaluations: dict[str, AuthorsEvaluation]
     notes: list[str]
-
-    @property
-    def class_path(self) -> str:
-        return f"depth360.{NETWORKS[self.name]}"
 
     def network(self) -> DepthNetwork:
         """The network with these weights, in evaluation mode."""
@@ -83,19 +77,19 @@ def read_released(path: str | Path, dataset: str | None = None, changes: Mapping
     dataset = dataset or variant.dataset
     if dataset in variant.evaluations:
         arguments |= variant.evaluations[dataset].arguments
-    check_keys(f"The network {NETWORKS[name]}", dict(changes or {}), signature(_network_class(name)).parameters)
+    if unknown := [key for key in changes or {} if key not in signature(_network_class(name)).parameters]:
+        raise InputError(f"{path} holds {variant.name}, which has no option {unknown[0]}. Leave it out.")
     arguments |= changes or {}
 
     network = _build(name, arguments)
     network.check_height(variant.height)
     state = {key: _converted(reader, key, like) for key, like in network.state_dict().items()}
     return Released(
-        family=reader.family,
         variant=variant.name,
         name=name,
         arguments=arguments,
         state_dict=state,
-        unused=_unused(reader) | dict.fromkeys(beside, "it lies beside the network's state dict"),
+        unused=_unused(reader) | dict.fromkeys(beside, "beside the network's state dict"),
         height=variant.height,
         dataset=dataset,
         evaluations=dict(variant.evaluations),

@@ -15,13 +15,16 @@ from depth360.runs.config import Config, class_paths
 from depth360.runs.migrations import migrate
 from depth360.storage import file_sha256
 
-KEY = "depth360"  # the entry for {"format_version", "config", "datasets", "pictures", "code", "init_from", "best"}
+# The entry for "format_version", "config", "datasets", "pictures", "code", "init_from" and "best". In place of the
+# last, an imported checkpoint has "source", the file that it came from, and "authors", how they score each dataset.
+KEY = "depth360"
 
 _OWN_CLASS = re.compile(
     r"(depth360|torch\.optim|lightning\.pytorch\.cli(?=\.ReduceLROnPlateau$))(\.[a-z]\w*)*\.[A-Z]\w*"
 )
 # The parser would take a bare string here as a class, a function or a file to load.
 _CLASS_ARGUMENTS = ("network", "loss", "optimizer", "lr_scheduler", "layout")
+_REMEDY = "Use one that fit wrote, or turn an author's released file into one with `depth360 import`."
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
@@ -31,18 +34,17 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
     except Exception as error:  # the zip reader and the restricted unpickler raise many kinds
-        raise InputError(
-            f"{path} is damaged, or holds more than tensors and plain values. Use a checkpoint that fit wrote."
-        ) from error
+        raise InputError(f"{path} is damaged, or holds more than tensors and plain values. {_REMEDY}") from error
     record = checkpoint.get(KEY) if isinstance(checkpoint, dict) else None
     if not isinstance(record, dict) or not isinstance(record.get("format_version"), int):
-        raise InputError(f"{path} is not a depth360 checkpoint. Use one that fit wrote.")
+        raise InputError(f"{path} is not a depth360 checkpoint. {_REMEDY}")
     return checkpoint | {KEY: migrate(record, "checkpoint", path)}
 
 
 def describe_checkpoint(checkpoint: dict[str, Any], path: Path) -> Config:
     """What a result or a fine-tuned run records about the weights it used."""
     origin = checkpoint[KEY]["init_from"]
+    source = checkpoint[KEY].get("source")
     return {
         "file": path.name,
         "sha256": file_sha256(path),
@@ -52,7 +54,17 @@ def describe_checkpoint(checkpoint: dict[str, Any], path: Path) -> Config:
         "pictures_known": checkpoint[KEY]["pictures"] is not None
         and (not origin or origin.get("pictures_known", False)),
         "fine_tuned_from": origin and {key: value for key, value in origin.items() if key != "path"},
+        **({"imported_from": {key: source[key] for key in ("file", "sha256", "variant")}} if source else {}),
     }
+
+
+def why_pictures_are_unknown(described: Config) -> str:
+    """The note for a checkpoint, as :func:`describe_checkpoint` gives it, that cannot be checked for overlap."""
+    while described["fine_tuned_from"]:
+        described = described["fine_tuned_from"]
+    if "imported_from" in described:
+        return "The authors' file does not tell which pictures it was trained on, so overlap with those is not checked."
+    return "These weights, or those they were tuned from, are too old to tell which pictures they were trained on."
 
 
 def edited_since_training(checkpoint: dict[str, Any], section: Config) -> list[str]:

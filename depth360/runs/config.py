@@ -54,6 +54,11 @@ _Loader.add_implicit_resolver(
 _Loader.add_constructor(_INT, lambda loader, node: int(loader.construct_scalar(node)))
 
 
+def shipped_config(name: str) -> Path:
+    """The package's own ``configs/...`` file, whatever the current folder holds."""
+    return _SHIPPED / name
+
+
 def find_config(name: str | Path) -> Path:
     """The file ``name``, or else the shipped config with that ``configs/...`` path."""
     path = Path(name).expanduser()

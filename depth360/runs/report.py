@@ -7,6 +7,7 @@ from depth360.metrics.catalogue import METRICS, MetricInfo
 from depth360.metrics.geometry import LATITUDE_BANDS
 from depth360.metrics.protocol import STANDARD
 from depth360.runs.labels import dataset_label, describe_share
+from depth360.runs.published import print_published
 from depth360.terminal import print_table
 
 _MAIN = ("absrel", "sqrel", "mae", "rmse", "rmse_ln", "rmse_log10", "d1", "d2", "d3")
@@ -34,6 +35,7 @@ def print_results(result: dict[str, Any]) -> None:
     print_table(["Protocol", "n", *(METRICS[name].heading for name in _MAIN), "Truth left out"], rows)
     for protocol, description in result["descriptions"].items():
         print(f" {protocol}: {description}")
+    print_published(result)
 
     print(f"\nUnder {STANDARD.name}:")
     known = METRICS | {name: MetricInfo(**info) for name, info in result["metrics"].items()}

@@ -20,16 +20,15 @@ from depth360.experiments.study.file import read_study
 from depth360.geometry import sphere
 from depth360.geometry.patch_layout import CubeFaces
 from depth360.geometry.tangent import cut_patches, merge_patches
+from depth360.networks import NETWORKS
 from depth360.networks.spherical import SphericalConv
-from depth360.runs.config import flatten, written
+from depth360.runs.config import flatten
 from depth360.spectral.haar import HaarTransform
 from tests.networks.test_networks import contourlet
 from tests.support.commands import LOOPBACK, ROOT, SMALL_NETWORK
 
 STUDIES = sorted((ROOT / "configs/study").glob("*.yaml"))
-PAPERS = [
-    file for file in STUDIES if not written(read_study(file).base, "data.class_path")[-1].endswith("RoomsDataModule")
-]
+PAPERS = [file for file in STUDIES if file.stem.startswith(("contourlet", "contextfusion"))]
 
 
 def test_haar_by_hand_and_back():
@@ -123,6 +122,18 @@ def test_every_row_trains_under_ddp_is_tested_and_differs_from_the_others(file, 
     for first, second in itertools.combinations(outcomes, 2):
         assert outcomes[first][0] != outcomes[second][0], (first, second)
         assert not torch.equal(outcomes[first][1], outcomes[second][1]), (first, second)
+
+
+def test_the_architecture_study_has_every_network_under_equal_conditions_on_any_dataset():
+    study = read_study(ROOT / "configs/study/architectures.yaml")
+    rooms = ["--config=configs/data/rooms.yaml", "--data.height=128"]
+    rows = {name: validate([*study.base, rooms, *changes], "names").config for name, changes in study.rows.items()}
+    networks = {flatten(row)["model.network.class_path"] for row in rows.values()}
+    assert networks == {f"depth360.{name}" for name in NETWORKS.values()}
+    assert flatten(rows["HoHoNet"])["model.network.height"] == 128
+    del rows["row prior"]  # it needs one epoch
+    ranges = {(flatten(row)["model.min_depth"], flatten(row)["model.max_depth"]) for row in rows.values()}
+    assert len(ranges) == len({repr(row | {"model": None}) for row in rows.values()}) == 1
 
 
 def test_the_patch_study_has_the_articles_sizes_at_its_height():

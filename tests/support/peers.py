@@ -12,11 +12,6 @@ from depth360.networks.hohonet.columns import sinusoidal_positions
 from depth360.networks.unifuse.cube import face_places
 
 GOLDEN = Path(__file__).parents[1] / "golden"
-RELEASES = {"contextfusion": "omnifusion_256", "unifuse": "unifuse_256", "hohonet": "hohonet_256"}
-RELEASES |= {"panoformer": "panoformer"}
-# Metres. UniFuse's faces are rounded to 8 bits, where a value near a half can go either way.
-LARGEST_GAP = {"contextfusion": 1e-3, "unifuse": 0.05, "hohonet": 2e-4, "panoformer": 2e-4}
-MEAN_GAP = {"contextfusion": 3e-5, "unifuse": 1e-3, "hohonet": 2e-4, "panoformer": 2e-4}
 
 
 class Peer:
@@ -27,21 +22,24 @@ class Peer:
         self.height = int(self.stored["height"])
         self.seed = int(self.stored["seed"])
 
-    def state_dict(self):
-        """The authors' tensors under their keys."""
+    def state_dict(self, hollow=False):
+        """The authors' tensors under their keys. ``hollow`` weights are constant, and take no time or space."""
         state = OrderedDict()
         for key, shape, dtype, centre, spread in json.loads(str(self.stored["manifest"])):
+            if hollow and spread is not None:
+                state[key] = torch.from_numpy(np.array(centre, dtype)).expand(shape)
+                continue
             values = self._table(key, tuple(shape)) if spread is None else centre + spread * self._noise(key, shape)
             state[key] = torch.from_numpy(np.array(values, dtype))
         return state
 
-    def entries(self):
+    def entries(self, hollow=False):
         """What the authors' trainer saves: those tensors, then any plain values."""
-        return self.state_dict() | json.loads(str(self.stored["extras"]))
+        return self.state_dict(hollow) | json.loads(str(self.stored["extras"]))
 
-    def write(self, path, legacy=False, prefix=None, wrapper=None):
+    def write(self, path, legacy=False, prefix=None, hollow=False):
         """Save the released file; see :func:`write_released`."""
-        return write_released(path, self.entries(), legacy, prefix, wrapper)
+        return write_released(path, self.entries(hollow), legacy, prefix)
 
     def panorama(self):
         """H×2H×3 uint8 RGB: random squares of five sizes, added up."""
@@ -59,6 +57,14 @@ class Peer:
         """The absolute differences in metres of an H×2H depth, with any leading axes of length 1, from an output."""
         expected = self.stored[output]
         return np.abs(thinned(np.asarray(depth).squeeze(), expected.shape) - expected)
+
+    def sparse_depth(self):
+        """H×2H metres: the golden depth where it is stored, and 0 elsewhere."""
+        depth = np.zeros((self.height, 2 * self.height), np.float32)
+        depth.flat[thinned(np.arange(depth.size).reshape(depth.shape), self.stored["depth"].shape)] = self.stored[
+            "depth"
+        ]
+        return depth
 
     def _noise(self, name, shape):
         return 2 * np.random.default_rng([self.seed, zlib.crc32(name.encode())]).random(shape) - 1

@@ -198,6 +198,8 @@ def _logged_result(run: RunFolder) -> dict[str, Any] | None:
 def _lone_result(folder: Path) -> Row:
     content = read_versioned(folder / "metrics.json", "result")
     name = content["predictions"]["name"] if "predictions" in content else folder.name
+    if source := content.get("checkpoint", {}).get("imported_from"):
+        name = f"{source['variant']} (imported)"
     settings = _settings({"model": content.get("model", {})})
     if "checkpoint" in content:
         settings |= _facts({"datasets": {"train": content["checkpoint"]["trained_on"]}})

@@ -3,21 +3,23 @@
 import math
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 
 from depth360.metrics.protocol import PROTOCOLS
+from depth360.metrics.published import Published, paper_row
 from depth360.networks.contextfusion.transformer import WIDTH
 from depth360.networks.reader import AuthorsEvaluation, Reader, Variant, renamed
 
 _BATCHES = "The authors align medians over batches of two, and drop an odd last panorama; here each is aligned alone."
 _UNCONFIRMED = "The authors also have a 3D60 script whose network has the same keys but no embedding in its first pass."
-EVALUATIONS = {
-    "stanford2d3d": AuthorsEvaluation(PROTOCOLS["omnifusion"], "area", "area", caveats=(_BATCHES,)),
-    "3d60": AuthorsEvaluation(PROTOCOLS["omnifusion"], "area", "area", caveats=(_BATCHES, _UNCONFIRMED)),
-}
+_USERS_ROW = Published(0.0954, 0.3718, 0.8998, "a user's run of the released file under the authors' script")
+_STANFORD = AuthorsEvaluation(PROTOCOLS["omnifusion"], "area", "area", caveats=(_BATCHES,))
+_3D60 = replace(_STANFORD, caveats=(_BATCHES, _UNCONFIRMED))
+_PUBLISHED_SIZE = 256
 
 _PATCHES = 18
 _UNTRAINED_HEAD = 288**-0.5  # PyTorch starts a 3×3 kernel on 32 channels within this bound
@@ -54,7 +56,6 @@ class OmniFusionReader(Reader):
     mark = r"mlp_points1?\.0\.weight"
     spare: ClassVar[Mapping[str, str]] = {
         r"weight_pred\.(weight|bias)": "confidence is off, as in the authors' test script",
-        r"mlp_points2\.[0134]\.\w+": "there is one iteration",
     }
 
     def variant(self) -> Variant:
@@ -78,7 +79,9 @@ class OmniFusionReader(Reader):
             "normalise": False,
             "geometry": "omnifusion",
         }
-        return Variant(f"OmniFusion, patches of {32 * side}", arguments, 64 * side, EVALUATIONS)
+        rows = (_USERS_ROW, paper_row(self.family, "stanford2d3d")) if 32 * side == _PUBLISHED_SIZE else ()
+        evaluations = {"stanford2d3d": replace(_STANFORD, published=rows), "3d60": _3D60}
+        return Variant(f"OmniFusion, patches of {32 * side}", arguments, 64 * side, evaluations)
 
     def weight(self, key: str, like: Tensor) -> Tensor:
         if key.startswith("decoder.heads."):

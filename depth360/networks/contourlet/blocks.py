@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from depth360.networks.base import INITIAL_DEPTH
-from depth360.networks.layers import UpsampledJoin, wrap_columns, wrapped_conv
+from depth360.networks.layers import UpsampledJoin, wrapped_conv
 from depth360.spectral.contourlet import ContourletTransform
 from depth360.spectral.haar import HaarTransform
 from depth360.tensors import at_least_float32, no_autocast

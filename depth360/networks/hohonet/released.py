@@ -8,6 +8,7 @@ from torch import Tensor
 
 from depth360.geometry.sphere import MAX_HEIGHT
 from depth360.metrics.protocol import PROTOCOLS
+from depth360.metrics.published import Published, paper_row
 from depth360.networks import hardnet
 from depth360.networks.hohonet.columns import cosine_basis, sinusoidal_positions
 from depth360.networks.reader import AuthorsEvaluation, Reader, Variant, renamed
@@ -20,6 +21,17 @@ EVALUATIONS = {
 }
 _TO_100M = replace(PROTOCOLS["hohonet"], name="hohonet_100m", clip=(0.01, 100.0))
 EVALUATIONS_AT_256 = {"stanford2d3d": AuthorsEvaluation(_TO_100M, "area", "nearest", caveats=(_OWN_LISTS,))}
+_GUIDE = "the authors' reproduction guide"
+# By whether the encoder is HarDNet, the height and the dataset.
+_PUBLISHED = {
+    (False, 512, "matterport3d"): (paper_row("HoHoNet", "matterport3d"),),
+    (False, 512, "stanford2d3d"): (paper_row("HoHoNet", "stanford2d3d"),),
+    (True, 512, "matterport3d"): (Published(0.1482, 0.4968, 0.8830, _GUIDE),),
+    (False, 256, "stanford2d3d"): (
+        Published(0.1040, 0.3940, 0.8955, f"{_GUIDE}, for depthS"),
+        Published(0.1114, 0.4083, 0.8671, f"{_GUIDE}, for depthS_SGD"),
+    ),
+}
 
 _WIDTH = 1024
 _BLOCK = "horizon_refine.transen.layers.0."
@@ -72,7 +84,11 @@ class HoHoNetReader(Reader):
             "wrap_pools": False,
         }
         name = f"HoHoNet, {'HarDNet-68' if is_hardnet else 'ResNet-50'}"
-        return Variant(name, arguments, height, EVALUATIONS_AT_256 if height == 256 else EVALUATIONS)
+        evaluations = {
+            dataset: replace(evaluation, published=_PUBLISHED.get((is_hardnet, height, dataset), ()))
+            for dataset, evaluation in (EVALUATIONS_AT_256 if height == 256 else EVALUATIONS).items()
+        }
+        return Variant(name, arguments, height, evaluations)
 
     def weight(self, key: str, like: Tensor) -> Tensor:
         theirs = renamed(key, _RULES)

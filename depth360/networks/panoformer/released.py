@@ -15,7 +15,6 @@ EVALUATIONS = {
         "bicubic",
         "nearest",
         arguments={"masked_poles": _POLES},
-        comparable=False,
         caveats=(
             "The authors count masked pixels, at least 29.7% of each panorama, as perfect, and average batches of two.",
             "They blank the input wherever truth is missing; here only the poles are blanked.",
@@ -50,7 +49,10 @@ class PanoFormerReader(Reader):
 
     family = "PanoFormer"
     mark = r".*\.dattn\..*"
-    spare: ClassVar[Mapping[str, str]] = {".*": "the authors' network has no such layer, and their loader skips it too"}
+    # The released files may be from another version of the authors' code. A third block would change the depth, though.
+    spare: ClassVar[Mapping[str, str]] = {
+        r"(?!.*\.blocks\.[2-9]).*": "the authors' network has no such layer, and their loader skips it too"
+    }
 
     def variant(self) -> Variant:
         self.notes.append(

@@ -1,12 +1,14 @@
 """The reader of UniFuse's and Equi's checkpoints (github.com/alibaba/UniFuse-Unidirectional-Fusion)."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 from torch import Tensor
 
 from depth360.geometry.sphere import MAX_HEIGHT
 from depth360.metrics.protocol import PROTOCOLS
+from depth360.metrics.published import DATASETS, paper_row
 from depth360.networks.reader import AuthorsEvaluation, Reader, Variant, renamed
 from depth360.networks.unifuse.cube import face_places
 
@@ -62,7 +64,10 @@ class UniFuseReader(Reader):
         }
         dataset = self.entries.get("dataset")
         name = f"{'UniFuse' if self._has_cube else 'Equi'}, ResNet-{layers}"
-        return Variant(name, arguments, height, EVALUATIONS, dataset if isinstance(dataset, str) else None)
+        evaluations = dict(EVALUATIONS)
+        if self._has_cube and (layers, height) == (18, 512):
+            evaluations |= {on: replace(EVALUATIONS[on], published=(paper_row(self.family, on),)) for on in DATASETS}
+        return Variant(name, arguments, height, evaluations, dataset if isinstance(dataset, str) else None)
 
     def weight(self, key: str, like: Tensor) -> Tensor:
         value = self.take(renamed(key, [*self._numbering(), *_RULES]))
