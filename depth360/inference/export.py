@@ -1,5 +1,6 @@
 """ONNX export, checked in onnxruntime."""
 
+import copy
 import logging
 import os
 import sys
@@ -12,6 +13,7 @@ import torch
 
 from depth360.data.rooms import Rooms
 from depth360.errors import InputError, require_extra
+from depth360.inference.folding import fold_batch_norms
 from depth360.inference.optimized import DepthModel
 from depth360.networks.base import DepthNetwork
 from depth360.storage import replacing
@@ -41,7 +43,10 @@ def export(network: DepthNetwork, height: int, path: Path) -> tuple[float, float
     model = DepthModel(network)
     with torch.no_grad():
         expected = torch.cat([model(image[None]) for image in rgb]).numpy()
-    content = _serialise(model, height)
+    folded = copy.deepcopy(model)
+    with torch.no_grad():
+        fold_batch_norms(folded)  # the exporter would do so too, but only after tracing each norm several times
+    content = _serialise(folded, height)
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     depth = np.concatenate([session.run(None, {"rgb": batch.contiguous().numpy()})[0] for batch in rgb.split([1, 2])])
     error = np.abs(depth - expected)

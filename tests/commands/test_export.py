@@ -9,7 +9,7 @@ from depth360.errors import InputError
 from depth360.inference.export import export
 from depth360.networks.base import DepthNetwork, DepthOutput
 from depth360.spectral.masks import MASKS
-from tests.support.commands import ROOT, TINY
+from tests.support.commands import ROOT
 
 onnxruntime = pytest.importorskip("onnxruntime", reason="export needs onnxruntime, which has no build for Python 3.15")
 
@@ -20,14 +20,13 @@ def run_onnx(path, rgb):
     ]
 
 
-def test_the_exported_file_alone_gives_the_checkpoints_depth(run):
-    run("fit", *TINY["panodpt"], "--trainer.max_epochs=1", "--evaluation.panoramas=0", "--run_dir=r")
-    trained = Path("r")
-    run("export", f"--ckpt_path={trained}/checkpoints/best.ckpt", "--out=onnx/model.onnx")
+def test_the_exported_file_alone_gives_the_checkpoints_depth(run, lab):
+    run("fit", "--config=mine.yaml", "--run_dir=r")
+    run("export", "--ckpt_path=r/checkpoints/best.ckpt", "--trust=mine.Tiny", "--out=onnx/model.onnx")
     assert [path.name for path in Path("onnx").iterdir()] == ["model.onnx"]
     assert str(ROOT).encode() not in Path("onnx/model.onnx").read_bytes()
-    rgb = torch.rand(5, 3, 32, 64)
-    expected = depth360.load(trained / "checkpoints/best.ckpt")(rgb)
+    rgb = torch.rand(5, 3, 16, 32)
+    expected = depth360.load("r/checkpoints/best.ckpt", trust=["mine.Tiny"])(rgb)
     assert np.abs(run_onnx("onnx/model.onnx", rgb) - expected.numpy()).mean() < 1e-5
 
 

@@ -31,6 +31,9 @@ def contents(folder):
 def test_a_resumed_run_equals_an_unbroken_one(run, monkeypatch, network):
     fit = [*small_fit(network), faults.OPTION, "--trainer.max_epochs=3", "--trainer.log_every_n_steps=1"]
     fit += ["--model.schedule=cosine", "--evaluation.figures_every=0", "--evaluation.targets={rmse: 99}"]
+    if network != "contourlet":  # drawing takes half the time, and is the same for every network
+        fit.append("--evaluation.panoramas=0")
+        monkeypatch.setattr("depth360.callbacks.convergence.save_curves", lambda *_: None)
     run(*fit, "--run_dir=whole")
     for fault in ("late 0 0", "raise 1 0", "late 2 0"):
         monkeypatch.setenv("FAULT", fault)

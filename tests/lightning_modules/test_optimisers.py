@@ -59,6 +59,12 @@ def test_the_rate_warms_up_under_a_cosine_that_ends_with_the_epochs(run, schedul
     assert logged("a", "train/lr") == pytest.approx(expected, rel=1e-5)
 
 
+def test_the_polynomial_schedule_falls_with_the_power_of_the_share_that_is_left(run):
+    options = ["--model.lr=1", "--model.schedule=polynomial", "--model.final_lr_fraction=0", "--evaluation.panoramas=0"]
+    run("fit", *PRIOR, *options, "--trainer.log_every_n_steps=1", "--run_dir=a")
+    assert logged("a", "train/lr") == pytest.approx([1, (2 / 3) ** 0.9, (1 / 3) ** 0.9], rel=1e-5)
+
+
 def test_the_cosine_in_time_follows_the_clock_and_the_end_is_validated(run, monkeypatch):
     monkeypatch.setattr("lightning.pytorch.callbacks.Timer.time_elapsed", lambda *_: 15.0 * len(steps))
     monkeypatch.setattr("depth360.callbacks.run_record.RunRecord.on_train_batch_end", lambda *_: steps.append(1))
