@@ -1,43 +1,43 @@
 """The GPU tests and the GPU benchmark, in ten minutes and with no download: python -m benchmarks.gpu
 
-Each step is a process of its own. One that fails, or finds the time used up, says so in the table. To rehearse without
-a GPU: --device cpu --height 64 --steps 3 --no_compile
+A step that fails, or finds the time used up, says so in the table. To rehearse without a GPU:
+--device cpu --height 128 --steps 2 --only "(train|infer|fit) unifuse"
 """
 
 import argparse
+import gc
+import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
-from lightning import Callback, Trainer
 
-from benchmarks.networks import NETWORKS, build, training_step
+from benchmarks.networks import NETWORKS, build, sized, training_step
 from benchmarks.timing import ROOT, alternate
 from depth360 import optimize
 from depth360.__main__ import main as command_line
-from depth360.networks.recompute import recompute_in_backward
+from depth360.cuda_graphs import ReplayedLoss
+from depth360.lightning_modules import DepthModule
+from depth360.machine import available_cpus
 from depth360.runs.cost import device_name
 from depth360.terminal import print_table
-from tests.support import oracle
 
-_BATCH = {
-    "contourlet": 4,
-    "contextfusion": 8,
-    "panodpt": 16,
-    "unifuse": 6,
-    "hohonet": 4,
-    "panoformer": 2,
-}  # the recipes'
-_RESULT = "RESULT "
+# The recipes' batch sizes.
+_BATCH = {"contourlet": 4, "contextfusion": 8, "panodpt": 16, "unifuse": 6, "hohonet": 4, "panoformer": 2}
+_FIT_PANORAMAS = 384
 
 
 def per_call(job: Callable[[], object], options: argparse.Namespace) -> float:
@@ -48,141 +48,136 @@ def per_call(job: Callable[[], object], options: argparse.Namespace) -> float:
             job()
         torch.get_device_module(options.device).synchronize()
 
-    return alternate({"": burst}, 2)[""] / options.steps
+    seconds = alternate({"": burst}, 3)[""] / options.steps
+    if options.profile:
+        with torch.profiler.profile(record_shapes=True) as profile:
+            job()
+            torch.get_device_module(options.device).synchronize()
+        averages = profile.key_averages(group_by_input_shape=True)
+        print(averages.table("self_device_time_total", 60, max_name_column_width=110), file=sys.stderr)
+    return seconds
 
 
-def train(name: str, form: str, options: argparse.Namespace) -> str:
-    (net, loss) = build(name, options.height)
-    batch = _BATCH.get(name, 8)
-    net.to(options.device)
-    rgb = torch.rand(batch, options.height, 2 * options.height, 3, device=options.device).permute(0, 3, 1, 2)
-    truth = 1 + rgb[:, :1]
-    if form == "checkpointed":
-        recompute_in_backward(net)
-
-    def total() -> Any:
-        with torch.autocast(options.device, torch.bfloat16):
-            return sum(loss(net(rgb), truth, truth > 0).values())
-
-    def plain_total() -> Any:
-        with torch.device(options.device):
-            if name == "contourlet":
-                depth, scales = oracle.contourlet_net(net, rgb, net.mask, aspp=False)
-                return sum((x - 1).abs().mean() for x in (depth, *scales))
-            return sum((x - truth).abs().mean() for x in oracle.contextfusion(net, rgb, [3, 6, 6, 3], 80, xyz=False))
-
-    if form == "oracle":
-        rgb = rgb.contiguous()
-        step = training_step(net.to(memory_format=torch.contiguous_format), plain_total, fused=False)
-        options.steps = 2
-    else:
-        step = training_step(net, torch.compile(total, fullgraph=True, dynamic=False) if form == "compiled" else total)
-    rate = batch / per_call(step, options)
-    return f"{rate:.1f} panoramas/s, peak {torch.cuda.max_memory_allocated() / 1e9:.1f} GB on the GPU"
+def train(name: str, options: argparse.Namespace) -> str:
+    size = _BATCH.get(name, 8)
+    module = DepthModule(*build(name, options.height), compile=options.compile).to(options.device)
+    rgb = torch.rand(size, options.height, 2 * options.height, 3, device=options.device).permute(0, 3, 1, 2)
+    batch: Any = {"rgb": rgb, "depth": 1 + rgb[:, :1]}
+    autocast = torch.autocast(options.device, torch.bfloat16)
+    step = training_step(module, autocast(lambda: module.training_step(batch)["loss"]))
+    plain = size / per_call(step, options)
+    peak = torch.cuda.max_memory_allocated() / 1e9
+    module._replayed = ReplayedLoss() if options.device == "cuda" else None  # as fit does on one GPU
+    return f"{size / per_call(step, options):.0f} panoramas/s; {plain:.0f} without the graph; peak {peak:.1f} GB"
 
 
-def infer(name: str, form: str, options: argparse.Namespace) -> str:
-    model: Any = optimize(build(name, options.height)[0]).to(options.device)
-    model = torch.compile(model, mode="reduce-overhead", fullgraph=True) if form == "compiled" else model
-    rgb = torch.rand(1, 3, options.height, 2 * options.height, device=options.device)
-    with torch.inference_mode(), torch.autocast(options.device, torch.bfloat16):
-        return f"{1000 * per_call(lambda: model(rgb).flatten()[0].item(), options):.1f} ms"
+def infer(name: str, options: argparse.Namespace) -> str:
+    network = build(name, options.height)[0]
+    rgb = torch.rand(1, options.height, 2 * options.height, 3, device=options.device).permute(0, 3, 1, 2)
+    half = optimize(network, precision="bf16").to(options.device)
+
+    def milliseconds(model: Any) -> str:
+        return f"{1000 * per_call(torch.inference_mode()(lambda: model(rgb).flatten()[0].item()), options):.1f} ms"
+
+    replayed = milliseconds(half)
+    half.cuda_graph = False
+    full = optimize(network).to(options.device)
+    return f"{replayed}; {milliseconds(half)} without the graph; {milliseconds(full)} in float32"
 
 
-class Busy(Callback):
-    """Samples nvidia-smi during the last epoch."""
-
-    def on_train_epoch_start(self, trainer: Trainer, pl_module: Any) -> None:
-        if pl_module.device.type == "cuda" and trainer.current_epoch + 1 == trainer.max_epochs:
-            uuid = torch.cuda.get_device_properties(pl_module.device).uuid
-            query = ["nvidia-smi", f"--id=GPU-{uuid}", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits"]
-            self.sampler = subprocess.Popen([*query, "--loop-ms=100"], stdout=subprocess.PIPE, text=True)
-
-    def on_validation_start(self, trainer: Trainer, pl_module: Any) -> None:
-        if hasattr(self, "sampler"):
-            self.sampler.send_signal(signal.SIGINT)
-            shares = [int(word) for word in self.sampler.communicate()[0].split()]
-            Path(trainer.default_root_dir, "busy").write_text(f"{sum(shares) / len(shares):.0f}%")
-
-
-def fit(name: str, _form: str, options: argparse.Namespace) -> str:
+def fit(name: str, options: argparse.Namespace) -> str:
+    """Train for two epochs, watch the second, and test in both precisions."""
     run = Path(options.scratch, name)
-    device = f"--trainer.accelerator={options.device}"
-    settings = [f"--config=configs/model/{name}.yaml", "--config=configs/data/rooms.yaml", device]
-    settings += [f"--model.network.patch_size={options.height // 2}"] * (name == "contextfusion")
-    data = {
-        "height": options.height,
-        "batch_size": _BATCH.get(name, 8),
-        "train_size": 16 * options.steps,
-        "test_size": 16,
-    }
-    settings += [*(f"--data.{key}={value}" for key, value in data.items()), "--data.val_size=1"]
+    size = _BATCH.get(name, 8)
+    panoramas = _FIT_PANORAMAS if options.device == "cuda" else 2 * size
+    data = {"height": options.height, "batch_size": size, "train_size": panoramas, "val_size": 1, "test_size": 8}
+    settings = [f"--config=configs/model/{name}.yaml", "--config=configs/data/rooms.yaml"]
+    settings += [f"--data.{key}={value}" for key, value in data.items()]
+    settings += [f"--model.network.{key}={value}" for key, value in sized(name, options.height).items()]
     settings += ["--trainer.max_epochs=2", "--trainer.check_val_every_n_epoch=2"]
-    settings += ["--model.network.pretrained=false"] * (name != "panoformer")  # which has no pretrained part
-    quiet = "--evaluation.panoramas=0"
+    common = [f"--trainer.accelerator={options.device}", "--evaluation.panoramas=0", "--evaluation.boundaries_every=0"]
+    watch = Watch()
     scores = []
-    assert not command_line(["fit", *settings, quiet, "--trainer.callbacks+=benchmarks.gpu.Busy", f"--run_dir={run}"])
-    for precision in ("32-true", "bf16-mixed"):
-        test = [f"--ckpt_path={run}/checkpoints/best.ckpt", f"--trainer.precision={precision}", f"--out={run}/eval/it"]
-        assert not command_line(["test", *test, device, quiet])
-        scores.append(json.loads((run / "eval/it/metrics.json").read_text())["scores"]["standard"]["absrel"])
-    busy = (run / "busy").read_text() if (run / "busy").exists() else "not measured"
-    return f"GPU busy {busy}; AbsRel in bfloat16 {scores[1] - scores[0]:+.1e} from float32"
+    with redirect_stdout(io.StringIO()), patch.object(DepthModule, "on_train_batch_end", watch.on_batch_end):
+        assert not command_line(["fit", *settings, *common, f"--run_dir={run}"])
+        for precision in ("32-true", "bf16-mixed"):
+            test = [f"--ckpt_path={run}/checkpoints/best.ckpt", f"--trainer.precision={precision}", f"--out={run}/it"]
+            assert not command_line(["test", *test, *common, "--evaluation.protocols=[]"])
+            scores.append(json.loads((run / "it/metrics.json").read_text())["scores"]["standard"]["absrel"])
+    rate = f"{(panoramas - size) / watch.seconds:.0f} panoramas/s, GPU busy {watch.busy}"
+    return f"{rate}; AbsRel in bfloat16 {scores[1] - scores[0]:+.1e} from float32"
 
 
-_PLAN = [(train, "eager"), (infer, "eager"), (fit, "eager"), (train, "oracle"), (train, "checkpointed")]
-_PLAN += [(train, "compiled"), (infer, "compiled")]  # last, as they take longest
-STEPS = {f"{work.__name__} {name}, {form}": partial(work, name, form) for work, form in _PLAN for name in NETWORKS}
-for name in set(NETWORKS) - {"contourlet", "contextfusion"}:  # only these have a plain version in the tests
-    del STEPS[f"train {name}, oracle"]
+class Watch:
+    """Times the second epoch from the end of its first batch, and meanwhile asks nvidia-smi how busy the GPU is."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self.busy = "not measured"
+        self._sampler: subprocess.Popen[str] | None = None
+        self.on_batch_end = lambda module, _outputs, _batch, number: self._after(module, number)
+
+    def _after(self, module: DepthModule, number: int) -> None:
+        if module.current_epoch == 0 or 0 < number < module.trainer.num_training_batches - 1:
+            return
+        torch.get_device_module(module.device).synchronize()
+        self.seconds = time.perf_counter() - self.seconds
+        if self._sampler:
+            self._sampler.send_signal(signal.SIGINT)
+            shares = [int(word) for word in self._sampler.communicate()[0].split()][2:]  # the first look back too far
+            self.busy = f"{sum(shares) / max(len(shares), 1):.0f}%"
+        elif module.device.type == "cuda":
+            uuid = torch.cuda.get_device_properties(module.device).uuid
+            query = ["nvidia-smi", f"--id=GPU-{uuid}", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits"]
+            self._sampler = subprocess.Popen([*query, "--loop-ms=100"], stdout=subprocess.PIPE, text=True)
 
 
-def attempt(arguments: list[str], deadline: float, environment: dict[str, str]) -> str:
-    command = [sys.executable, "-m", *arguments]
-    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(command, cwd=ROOT, env=os.environ | environment, start_new_session=True, **pipes) as process:
-        try:
-            printed = process.communicate(timeout=max(deadline - time.monotonic(), 0))[0]
-        except subprocess.TimeoutExpired:
-            return "OUT OF TIME"
-        finally:
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
-    if process.returncode:
-        print(printed[-3000:])
+def tests(options: argparse.Namespace) -> str:
+    workers = min(available_cpus() // 2, 8)
+    command = [sys.executable, "-m", "pytest", "-q", f"--numprocesses={workers}", "tests/engine/test_gpu.py"]
+    variables = os.environ | {"DEPTH360_TEST_DEVICE": options.device, "OMP_NUM_THREADS": "2"}
+    done = subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True, check=False)
+    assert not done.returncode, done.stdout[-6000:]
+    return done.stdout.splitlines()[-1]
+
+
+STEPS: dict[str, Callable[[argparse.Namespace], str]] = {"tests": tests}
+STEPS |= {f"{work.__name__} {name}": partial(work, name) for work in (train, infer, fit) for name in NETWORKS}
+
+
+def attempt(step: str, options: argparse.Namespace) -> str:
+    gc.collect()
+    if options.device == "cuda":
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
+    torch.backends.cudnn.benchmark = True  # as in fit
+    torch.backends.cudnn.allow_tf32 = False
+    try:
+        return STEPS[step](options)
+    except Exception:
+        traceback.print_exc()
         return "FAILED"
-    return (printed.rpartition(_RESULT)[2].splitlines()[0] if _RESULT in printed else printed.splitlines()[-1]).strip()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--height", type=int, default=512)
-    parser.add_argument("--steps", type=int, default=10, help="Calls in each timed burst.")
-    parser.add_argument("--seconds", type=float, default=570, help="The time for everything.")
-    parser.add_argument("--only", default="", help="Run the steps whose name holds this, such as compiled.")
-    parser.add_argument("--no_compile", action="store_true")
-    parser.add_argument("--step", help=argparse.SUPPRESS)
-    parser.add_argument("--scratch", help=argparse.SUPPRESS)
+    parser.add_argument("--steps", type=int, default=5, help="Calls in each timed burst.")
+    parser.add_argument("--seconds", type=float, default=540, help="No step starts after this time.")
+    parser.add_argument("--only", default="", help="Run the steps that this regular expression finds, such as train.")
+    parser.add_argument("--compile", action="store_true", help="Train with model.compile, which takes minutes each.")
+    parser.add_argument("--profile", action="store_true", help="Also print the slowest operations of each step.")
     options = parser.parse_args()
     if options.device == "cuda" and not torch.cuda.is_available():
         parser.error("There is no CUDA GPU here.")
-    if options.step:
-        torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = True, False  # as in fit
-        print(f"\n{_RESULT}{STEPS[options.step](options)}")
-        return
-    deadline = time.monotonic() + options.seconds
+    start = time.monotonic()
     rows = []
-    with tempfile.TemporaryDirectory() as scratch:
-        commands = {"tests": ["pytest", "-q", "tests/engine/test_gpu.py"]}
-        commands |= {
-            name: ["benchmarks.gpu", *sys.argv[1:], f"--step={name}", f"--scratch={scratch}"] for name in STEPS
-        }
-        environment = {"DEPTH360_TEST_DEVICE": options.device, "DEPTH360_CACHE": f"{scratch}/cache"}
-        for name, command in commands.items():
-            if options.only in name and not (options.no_compile and "compiled" in name):
-                rows.append([name, attempt(command, deadline, environment)])
-                print(*rows[-1], sep=": ", flush=True)
+    with tempfile.TemporaryDirectory() as options.scratch:
+        os.environ["DEPTH360_CACHE"] = f"{options.scratch}/cache"
+        for step in filter(re.compile(options.only).search, STEPS):
+            rows.append([step, attempt(step, options) if time.monotonic() - start < options.seconds else "OUT OF TIME"])
+            print(f"{time.monotonic() - start:3.0f} s", *rows[-1], sep=": ", flush=True)
     print_table([device_name(torch.device(options.device)), f"{options.height}×{2 * options.height}"], rows)
     sys.exit(any(result in ("FAILED", "OUT OF TIME") for _, result in rows))
 

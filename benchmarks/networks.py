@@ -20,13 +20,20 @@ NETWORKS = [name for name in depth360.networks.NETWORKS if name != "row_prior"]
 Job = Callable[[], object]
 
 
-def build(name: str, height: int) -> tuple[Any, nn.Module]:
+def build(name: str, height: int) -> tuple[Any, Any]:
     """A full-size network, and the loss that its shipped config names."""
-    config = flatten(read_config(find_config(f"configs/model/{name}.yaml")))
-    kind = resolve_name(config["model.network.class_path"])
-    arguments = {"pretrained": False, "patch_size": height // 2, "height": height}
-    network = kind(**{key: value for key, value in arguments.items() if key in signature(kind).parameters})
-    return network, resolve_name(config["model.loss.class_path"])()
+    loss = flatten(read_config(find_config(f"configs/model/{name}.yaml")))["model.loss.class_path"]
+    return _network_class(name)(**sized(name, height)), resolve_name(loss)()
+
+
+def sized(name: str, height: int) -> dict[str, Any]:
+    """The arguments that suit a network to a height, and download nothing."""
+    settings = {"pretrained": False, "patch_size": height // 2, "height": height}
+    return {key: value for key, value in settings.items() if key in signature(_network_class(name)).parameters}
+
+
+def _network_class(name: str) -> Any:
+    return getattr(depth360, depth360.networks.NETWORKS[name])
 
 
 def training_step(net: nn.Module, loss: Callable[[], Any], fused: bool = True) -> Job:

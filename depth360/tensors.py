@@ -24,6 +24,14 @@ def no_autocast(x: Tensor) -> torch.autocast:
     return torch.autocast("cpu" if x.is_meta else x.device.type, enabled=False)
 
 
+@torch.compiler.assume_constant_result
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether the device has instructions for bfloat16. Without them, it is several times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def channels_last(module: nn.Module) -> None:
     """Lay the kernels out as the feature maps are, so that no convolution has to convert one."""
     for parameter in module.parameters():
