@@ -103,7 +103,7 @@ class HoHoNet(DepthNetwork):
         coefficients = output.coefficients[:1]
         smooth = self.head.basis[:_FEW_COSINES].T @ coefficients[:, :_FEW_COSINES].to(self.head.basis) + self.head.bias
         return [
-            Picture("Cosine coefficients of each column, lowest at the top", coefficients, "signed"),
+            Picture("Cosine coefficients, lowest first", coefficients, "signed"),
             Picture(f"Depth from the lowest {_FEW_COSINES} cosines", smooth, "depth"),
         ]
 
