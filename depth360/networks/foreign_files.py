@@ -27,7 +27,7 @@ def read_entries(path: Path) -> tuple[dict[str, Any], list[str]]:
         raise InputError(f"{path} is a depth360 checkpoint already. Use it as it is.")
     if isinstance(content, Mapping) and "param_groups" in content:
         raise InputError(f"{path} holds an optimiser's state, not weights. Give the model's file beside it.")
-    around = {}
+    around: dict[str, Any] = {}
     while isinstance(content, Mapping) and (inner := [k for k in _WRAPPERS if isinstance(content.get(k), Mapping)]):
         around |= {str(key): value for key, value in content.items() if key != inner[0]}
         content = content[inner[0]]

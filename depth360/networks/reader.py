@@ -46,7 +46,8 @@ class AuthorsEvaluation:
     def from_plain(cls, plain: dict[str, Any]) -> Self:
         """The inverse of ``dataclasses.asdict``, in which form a checkpoint holds it."""
         published = tuple(Published(**row) for row in plain["published"])
-        return cls(**plain | {"protocol": Protocol(**plain["protocol"]), "published": published})
+        built: dict[str, Any] = {"protocol": Protocol(**plain["protocol"]), "published": published}
+        return cls(**plain | built)
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def read_released(path: str | Path, dataset: str | None = None, changes: Mapping
             raise InputError(f"{path} says that it was trained on {variant.dataset}, not {dataset}. Name no dataset.")
         check_choice(f"The dataset of {variant.name}", dataset, variant.evaluations)
     dataset = dataset or variant.dataset
-    if dataset in variant.evaluations:
+    if dataset and dataset in variant.evaluations:
         arguments |= variant.evaluations[dataset].arguments
     if unknown := [key for key in changes or {} if key not in signature(_network_class(name)).parameters]:
         raise InputError(f"{path} holds {variant.name}, which has no option {unknown[0]}. Leave it out.")
