@@ -139,6 +139,11 @@ def _check_range(model: DepthModule, data: PanoramaDataModule) -> None:
             f"data.max_depth is {data.max_depth:g} m, but model.max_depth would limit the loss to {model.max_depth:g} "
             "m. Give --model.max_depth null."
         )
+    if (farthest := model.network.output_limit) < model.max_depth:
+        raise InputError(
+            f"The network predicts at most {farthest:g} m, but is to be trained up to {model.max_depth:g} m. Give "
+            f"--model.network.max_depth {model.max_depth:g}."
+        )
     if not data.splits["train"].share_within(model.min_depth, model.max_depth):
         raise InputError(
             f"None of the training depth lies in the loss's range, ({model.min_depth:g}, {model.max_depth:g}] m. "

@@ -1,5 +1,6 @@
 """What every depth network takes and returns."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +29,7 @@ class DepthNetwork(nn.Module):
     A submodule named ``encoder`` can be frozen or given its own learning rate in training.
     """
 
+    output_limit = math.inf  # metres; the farthest that it can predict
     deterministic_on_cuda = True  # whether every operation in its backward pass has a deterministic form there
 
     def check_height(self, height: int) -> None:

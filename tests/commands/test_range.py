@@ -8,6 +8,7 @@ from pytest import approx
 
 from tests.support import miniature as mini
 from tests.support.commands import PLAIN, absrel, logged, read_csv, read_json
+from tests.support.networks import small_fit
 
 pytestmark = pytest.mark.usefixtures("lab")
 FIT = ["fit", "--config=prior.yaml", "--run_dir=r"]
@@ -77,3 +78,7 @@ def test_each_score_states_the_share_of_truth_left_out(run):
     assert f"{share:.1%}" in next(line for line in printed.splitlines() if line.startswith(" standard "))
     assert f"It leaves out {share:.1%} of the truth" in run("compare", "out", "--out=report", "--no_pictures")
     assert float(read_csv("report/table.csv")[0]["truth_left_out"]) == approx(share)
+
+
+def test_a_network_that_cannot_reach_the_range_is_refused(run):
+    assert "Give --model.network.max_depth 80" in run(*small_fit("unifuse"), "--data.max_depth=80", status=2)

@@ -70,6 +70,7 @@ def test_fit_test_and_predict(run, name):
     assert np.abs(depth - np.load("here/predictions.npz")["prediction"][0]).mean() < 1e-3
 
 
+TRAINED = [name for name in depth360.networks.NETWORKS if name != "row_prior"]
 needs_cuda = pytest.mark.skipif(DEVICE != "cuda", reason="has no counterpart on a CPU")
 
 
@@ -82,7 +83,7 @@ def replays(monkeypatch):
 
 
 @needs_cuda
-@pytest.mark.parametrize("name", depth360.networks.NETWORKS)
+@pytest.mark.parametrize("name", TRAINED)
 def test_replayed_training_equals_plain_training(name, replays):
     """With accumulated gradients, a smaller last batch, and weights that change between the steps."""
     generator = torch.Generator().manual_seed(0)
@@ -116,7 +117,7 @@ def test_a_replayed_bfloat16_step_follows_the_weights():
 
 @needs_cuda
 @pytest.mark.parametrize("precision", ["32", "bf16"])
-@pytest.mark.parametrize("name", depth360.networks.NETWORKS)
+@pytest.mark.parametrize("name", TRAINED)
 def test_replayed_inference_equals_plain_inference(name, precision, replays):
     model = depth360.optimize(small_module(name).network, precision=precision).cuda()
     inputs = torch.rand(4, 1, 3, 32, 64, device="cuda")

@@ -56,7 +56,7 @@ class UniFuse(DepthNetwork):
         if round_faces and not cube:
             raise InputError("round_faces needs the cube's faces. Set it to false, or cube to true.")
         self.round_faces = round_faces
-        self.max_depth = max_depth
+        self.output_limit = max_depth
         self.encoder = _Encoders(
             Encoder(encoder, pretrained, encoder_weights),
             Encoder(encoder, pretrained, encoder_weights) if cube else None,
@@ -103,7 +103,7 @@ class UniFuse(DepthNetwork):
         x = skips[32]
         for stride, step in zip(STEP_STRIDES, self.steps, strict=True):
             x = step(x, skips.get(stride))
-        return UniFuseOutput(self.max_depth * torch.sigmoid(self.head(x)), faces, skips)
+        return UniFuseOutput(self.output_limit * torch.sigmoid(self.head(x)), faces, skips)
 
 
 class _Encoders(nn.Module):
