@@ -52,7 +52,7 @@ def merge_patches(
     """
     x = at_least_float32(patches)
     table = _merge_table(layout, x.shape[-1], height, x.device, x.dtype)
-    return merge_by_table(x, table if feather else table._replace(weight=None), height, confidence)
+    return merge_by_table(x, MergeTable(table.pixel, table.grid, table.weight if feather else None), height, confidence)
 
 
 class MergeTable(NamedTuple):

@@ -11,7 +11,8 @@ from torch.testing import assert_close
 
 import depth360
 from tests.support import miniature as mini
-from tests.support.commands import PRIOR, ROOT, SHORT, SMALL_NETWORK, SMALL_ROOMS, TINY, logged, read_json, weights
+from tests.support.commands import PRIOR, ROOT, SHORT, SMALL_ROOMS, TINY, logged, read_json, weights
+from tests.support.networks import small_options
 
 ON_PUBLIC_DATA = [path for path in sorted((ROOT / "configs/experiment").iterdir()) if "_rooms_" not in path.name]
 
@@ -161,10 +162,9 @@ def test_every_paper_recipe_trains_and_tests_on_a_miniature_of_its_dataset(run, 
         "--data.height=32",
         "--trainer.max_epochs=1",
         "--trainer.accelerator=cpu",
-        *SMALL_NETWORK,
+        *small_options(network)[1:],
+        "--evaluation.panoramas=0",
     ]
-    if network == "contextfusion":
-        options += ["--model.network.patch_size=32", "--model.network.transformer_blocks=1"]
     if dataset == "3d60":
         Path("train.txt").write_text("\n".join([*lines[:2], lines[0].replace("a1", "gone1")]))
         Path("test.txt").write_text("\n".join([lines[2], lines[0].replace("a1", "lost1")]))

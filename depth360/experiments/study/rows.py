@@ -49,6 +49,7 @@ def resolve_rows(study: StudyFile, options: list[str], out: Path, platform: Plat
     manifest = read_versioned(out / "study.json", "study") if (out / "study.json").exists() else {"rows": []}
     test_folders = {listed["name"]: listed["tests"] for listed in manifest["rows"]}
     rows: list[Row] = []
+    first_with: dict[str, str] = {}  # the row that first had these settings
     for name, changes in study.rows.items():
         folder = out / slug(name)
         layers: list[Layer] = [*study.base, options, *changes]
@@ -68,8 +69,8 @@ def resolve_rows(study: StudyFile, options: list[str], out: Path, platform: Plat
                 tests.append(_test(label, test_folders.get(name, {}).get(label, usual), testing, more))
         except InputError as error:
             raise InputError(f"Row {name!r}: {error}") from None
-        if twin := next((row for row in rows if _essentials(row.config) == _essentials(training.config)), None):
-            raise InputError(f"Rows {twin.name!r} and {name!r} have the same settings. Change or remove one.")
+        if (twin := first_with.setdefault(_essentials(training.config), name)) != name:
+            raise InputError(f"Rows {twin!r} and {name!r} have the same settings. Change or remove one.")
         datasets = {split: one for split, one in training.datasets.items() if split != "test"}
         rows.append(Row(name, folder, training.config, datasets, tests))
     return rows
@@ -137,6 +138,8 @@ def _test(name: str, folder: str, resolved: Resolved, more: list[Config]) -> Tes
     return Test(name, folder, config, resolved.datasets.get("test", {}))
 
 
-def _essentials(config: Config) -> Config:
+def _essentials(config: Config) -> str:
     flat = flatten(config)
-    return {key: value for key, value in flat.items() if key.startswith(("data.", "init_from")) or affects_results(key)}
+    return repr(
+        [(key, flat[key]) for key in sorted(flat) if key.startswith(("data.", "init_from")) or affects_results(key)]
+    )
