@@ -53,6 +53,7 @@ class Figures(Callback):
         truth = torch.cat([sample["depth"] for sample in samples])
         farthest = depth_limit(truth.where(module.protocols[0].valid(truth), torch.nan))
         inside = is_due(trainer, self.inside_every_n_epochs)
+        rows: dict[int, list[Picture]] = {}  # a fixed panorama that is among the worst is predicted only once
 
         def save(name: str, pictures: list[Picture]) -> None:
             save_sheet(path := self.folder / f"{name}.png", pictures, farthest, caption)
@@ -62,7 +63,9 @@ class Figures(Callback):
             """Write ``name``.png and, if ``inside``, ``name_1``.png onwards."""
             panel = []
             for number, sample in enumerate(samples, 1):
-                row, own = _pictures(trainer, module, sample, inside)
+                index = int(sample["index"])
+                row, own = (rows[index], []) if index in rows else _pictures(trainer, module, sample, inside)
+                rows[index] = row
                 panel += row
                 if own:
                     save(f"{name}_{number}", row + own)
@@ -72,15 +75,15 @@ class Figures(Callback):
         if trainer.state.fn == "fit":
             draw(f"val_epoch{trainer.current_epoch:03d}", samples, inside)
             return
+        table = module.scores[STANDARD.name]
+        ranked = table.index[table.scored][np.argsort(-table.columns["absrel"][table.scored], kind="stable")]
+        if worst := [index for index in ranked.tolist() if index < len(dataset)][: self.panoramas]:
+            draw("worst", [_sample(dataset, index) for index in worst], inside)
         prediction = torch.cat([picture.image for picture in draw("panel", samples, inside=False)[2::4]])
         rgb = (255 * torch.stack([sample["rgb"] for sample in samples])).round().byte().permute(0, 2, 3, 1)
         with replacing(self.folder / "predictions.npz") as file:
             ids = [sample["id"] for sample in samples]
             np.savez(file, ids=ids, rgb=rgb.numpy(), truth=truth.numpy(), prediction=prediction.cpu().numpy())
-        table = module.scores[STANDARD.name]
-        ranked = table.index[table.scored][np.argsort(-table.columns["absrel"][table.scored], kind="stable")]
-        if worst := [index for index in ranked.tolist() if index < len(dataset)][: self.panoramas]:
-            draw("worst", [_sample(dataset, index) for index in worst], inside)
 
 
 def _scored_dataset(trainer: Any) -> tuple[Any, str]:

@@ -1,10 +1,12 @@
 """depth360's command line. A command's module is imported only when it runs, so help is instant."""
 
+import gc
 import io
 import os
 import sys
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from depth360 import __version__
 from depth360.errors import InputError, Interrupted, JobsFailedError
@@ -52,7 +54,7 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         if name not in COMMANDS:
             raise InputError(f"There is no command {name!r}. Choose one of {', '.join(COMMANDS)}.")
-        module = import_module(f"depth360.commands.{name.replace(' ', '_')}")
+        module = _import_command(name)
         getattr(module, name.title().replace(" ", ""))(options).run()
     except (InputError, JobsFailedError) as error:
         print(f"error: {error}", file=sys.stderr)
@@ -64,6 +66,14 @@ def main(arguments: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     return 0
+
+
+def _import_command(name: str) -> ModuleType:
+    gc.disable()  # imports make a million objects and next to no garbage
+    try:
+        return import_module(f"depth360.commands.{name.replace(' ', '_')}")
+    finally:
+        gc.enable()
 
 
 def _prepare_process(command: str) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, cast
 
 import numpy as np
@@ -19,9 +20,11 @@ def as_rgb_batch(images: Tensor) -> Tensor:
     return images.permute(0, 3, 1, 2) / 255
 
 
-def no_autocast(x: Tensor) -> torch.autocast:
+def no_autocast(x: Tensor) -> AbstractContextManager[Any]:
     """A context in which operations on ``x``'s device keep the precision of their inputs."""
-    return torch.autocast("cpu" if x.is_meta else x.device.type, enabled=False)
+    device = "cpu" if x.is_meta else x.device.type
+    # An idle autocast block would still become a subgraph of its own in an export.
+    return torch.autocast(device, enabled=False) if torch.is_autocast_enabled(device) else nullcontext()
 
 
 @torch.compiler.assume_constant_result

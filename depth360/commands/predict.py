@@ -26,6 +26,7 @@ class Predict:
         add("--flip", action="store_true", help="Average with the mirrored panorama.")
         add("--yaws", type=int, default=1, metavar="N", help="Average over N evenly spaced turns.")
         add("--device", default="auto", help="cpu, cuda:0 and so on. By default a GPU if there is one.")
+        add("--precision", choices=("32", "bf16"), default="32", help="bf16 is faster where the device supports it.")
         add("--batch_size", type=int, help=f"By default {_GPU_BATCH} on a GPU; on a CPU, 1 at height 256 and above.")
         add = parser.add_argument_group("point clouds", "Any of these writes a PLY file.").add_argument
         add("--ply", action="store_true", help="Write a coloured point cloud: x right, y ahead, z up.")
@@ -49,7 +50,11 @@ class Predict:
         options = self.options
         averaging = Averaging(self.options.flip, self.options.yaws)
         keep_freed_memory()
-        model = load(options.ckpt_path, options.device, trusted_classes(options))
+        model = load(options.ckpt_path, options.device, trusted_classes(options), options.precision)
+        device = next(model.parameters()).device
+        precision = "bf16" if model.uses_bfloat16(device) else "32"
+        if precision != options.precision:
+            print("note: This device has no instructions for bfloat16, so float32 is faster and is used.")
         height = model.height
         assert height
         rules = {key: vars(options)[key] for key in ("edge_angle", "nadir", "voxel") if vars(options)[key] is not None}
@@ -59,11 +64,11 @@ class Predict:
         outputs = Outputs(origin, options.png_scale, options.exr, options.full_size, cloud)
         basis = Basis(
             weights={"checkpoint": file_sha256(options.ckpt_path)},
-            settings={"flip": options.flip, "yaws": options.yaws},
+            settings={"flip": options.flip, "yaws": options.yaws, "precision": precision},
             code=fingerprints([f"{type(model.network).__module__}.{type(model.network).__name__}"]),
         )
         tasks = plan(options.paths, options.out, outputs.suffixes(), basis, ignored=options.mask)
-        on_cpu = next(model.parameters()).is_cpu
+        on_cpu = device.type == "cpu"
         batch_size = options.batch_size or (min(max(256 // height, 1) ** 2, 8) if on_cpu else _GPU_BATCH)
         done, past_png_range, faults = predict_all(tasks, model, averaging, outputs, batch_size)
 

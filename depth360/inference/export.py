@@ -61,7 +61,8 @@ def export(network: DepthNetwork, height: int, path: Path) -> tuple[float, float
 
 
 def _serialise(model: DepthModel, height: int) -> bytes:
-    from onnx_ir.passes.common import ClearMetadataAndDocStringPass, DeduplicateHashedInitializersPass
+    from onnx_ir.passes import common as passes
+    from onnxscript import optimizer
 
     for name in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(name).setLevel(logging.ERROR)
@@ -76,13 +77,20 @@ def _serialise(model: DepthModel, height: int) -> bytes:
                 output_names=["depth"],
                 dynamic_shapes=(free_batch,),
                 dynamo=True,
+                optimize=False,  # its rewriting takes longer than all the rest, and runtimes do their own
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise InputError(f"This network cannot be exported ({cause}). Use depth360.load for it.") from error
     assert program is not None
-    ClearMetadataAndDocStringPass()(program.model)  # each node holds a stack trace, with the user's paths
-    DeduplicateHashedInitializersPass()(program.model)
+    optimizer.inline(program.model)
+    optimizer.fold_constants(program.model, onnx_shape_inference=False)
+    optimizer.remove_unused_nodes(program.model)
+    passes.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0)(program.model)
+    passes.ClearMetadataAndDocStringPass()(program.model)  # each node holds a stack trace, with the user's paths
+    passes.DeduplicateHashedInitializersPass()(program.model)
+    passes.CommonSubexpressionEliminationPass()(program.model)
+    passes.NameFixPass()(program.model)
     program.model.doc_string = "rgb: equirectangular RGB in [0, 1]. depth: metres along the ray."
     return program.model_proto.SerializeToString()

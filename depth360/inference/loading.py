@@ -8,25 +8,28 @@ import torch
 from jsonargparse import ArgumentError, ArgumentParser
 
 from depth360.errors import InputError
-from depth360.inference.optimized import DepthModel, freeze
+from depth360.inference.optimized import DepthModel, Precision, freeze
 from depth360.networks.base import DepthNetwork
 from depth360.runs.basis import WEIGHT_SOURCES
 from depth360.runs.checkpoint import KEY, edited_since_training, load_weights, read_checkpoint, trusted_sections
 from depth360.runs.config import flatten
 
 
-def load(path: str | Path, device: str | torch.device = "cpu", trust: Collection[str] = ()) -> DepthModel:
+def load(
+    path: str | Path, device: str | torch.device = "cpu", trust: Collection[str] = (), precision: Precision = "32"
+) -> DepthModel:
     """A checkpoint's network in its inference form: ``model(rgb)`` is the depth, best at ``model.height``.
 
     Args:
         path: A checkpoint that fit or import wrote.
         device: Where the model runs; ``auto`` is a CUDA GPU if there is one.
         trust: Class paths of your own that the checkpoint may import and build, such as ``["mine.Tiny"]``.
+        precision: As in :func:`optimize`.
     """
     target = _device(device)
     with torch.inference_mode(False):
         network, height = load_network(path, trust)
-        return DepthModel(freeze(network), height).to(target)
+        return DepthModel(freeze(network), height, precision).to(target)
 
 
 def load_network(path: str | Path, trust: Collection[str] = ()) -> tuple[DepthNetwork, int]:

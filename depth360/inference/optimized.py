@@ -34,7 +34,7 @@ class DepthModel(nn.Module):
         check_choice("precision", str(precision), get_args(Precision))
         self.network = network.requires_grad_(False)
         self.height = height
-        self.precision = precision
+        self.precision = str(precision)
         self.cuda_graph = is_replayable(network)
         self._recorder = Recorder()
         self.eval()

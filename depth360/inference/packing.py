@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from depth360.inference import winograd
@@ -56,8 +57,9 @@ class PackedConv(nn.Conv2d):
         return self._convolve(x, False, self.bias, settings)
 
     def _plain(self, x: Tensor) -> Tensor:
-        geometry = self.stride, self.padding, self.dilation, self.transposed, (0, 0), self.groups
-        return torch.convolution(x, self.weight, self.bias, *geometry)
+        if self.transposed:  # torch.convolution would serve for both, but a CPU's autocast passes it over
+            return F.conv_transpose2d(x, self.weight, self.bias, self.stride, self.padding)
+        return F.conv2d(x, self.weight, self.bias, self.stride, self.padding, self.dilation)
 
     def _multiply_tiles(self, x: Tensor) -> Tensor:
         return self._convolve(x, True, None, ((0, 0), (1, 1), (1, 1), winograd.PRODUCTS))

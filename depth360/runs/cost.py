@@ -15,6 +15,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 _MIN_RUNS = 3
 _MAX_RUNS = 50
+_LONG_RUN = 2.0  # seconds; beside this, a cold start or a hiccup is small, so one run is enough
 _SECONDS = 1.0
 
 
@@ -39,6 +40,8 @@ def measure_latency(model: Callable[[Tensor], Tensor], rgb: Tensor) -> dict[str,
         start = time.perf_counter()
         model(rgb).flatten()[0].item()  # reading a value waits for the device
         seconds.append(time.perf_counter() - start)
+        if rgb.is_cpu and seconds[0] > _LONG_RUN:
+            break
     return {"latency_ms": 1000 * statistics.median(seconds), "device": device_name(rgb.device)}
 
 

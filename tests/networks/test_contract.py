@@ -75,6 +75,20 @@ def test_panoramas_do_not_mix_and_the_inference_form_is_the_same_function(name):
     assert_close(depth360.optimize(network)(rgb), depth, atol=2e-4, rtol=2e-4)
 
 
+@pytest.mark.parametrize("name", [name for name in NETWORKS if name != "row_prior"])
+def test_bfloat16_inference_is_close_and_is_used_only_where_it_is_fast(name, monkeypatch):
+    network, rgb = stirred(small_network(name)), torch.rand(1, 3, 32, 64)
+    exact, model = depth360.optimize(network)(rgb), depth360.optimize(network, precision="bf16")
+    monkeypatch.setattr("depth360.inference.optimized.has_fast_bfloat16", lambda _: False)
+    assert torch.equal(model(rgb), exact)
+    monkeypatch.setattr("depth360.inference.optimized.has_fast_bfloat16", lambda _: True)
+    types = []
+    first = next(layer for layer in model.modules() if isinstance(layer, torch.nn.Conv2d))
+    first.register_forward_hook(lambda _layer, _inputs, output: types.append(output.dtype))
+    assert (model(rgb).dtype, types[0]) == (torch.float32, torch.bfloat16)
+    assert 0 < (model(rgb) - exact).abs().mean() / exact.abs().mean() < 0.01
+
+
 @every_network
 def test_it_exports(name):
     pytest.importorskip("onnxruntime", reason="export needs onnxruntime, which has no build for Python 3.15")
