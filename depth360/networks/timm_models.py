@@ -6,10 +6,13 @@ from typing import Any
 
 import timm
 import torch
+from huggingface_hub import constants as hub
 from torch import nn
 
 from depth360.errors import InputError
 from depth360.networks import hardnet
+
+_LONGEST_WAIT = 86400  # seconds; set to "for ever", the hub's timeout overflows in its HTTP client
 
 
 def create_model(name: str, pretrained: bool, weights: Path | None, **options: Any) -> Any:
@@ -23,6 +26,7 @@ def create_model(name: str, pretrained: bool, weights: Path | None, **options: A
         raise InputError(f"encoder_weights: there is no file {weights}.")
     if pretrained and weights is None and name == hardnet.NAME:
         raise InputError(f"timm has no weights for {name}. Set encoder_weights to a file, or pretrained to false.")
+    hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     load = pretrained or weights is not None
     source = None if weights is None else {"file": str(weights), "custom_load": False}
     try:
