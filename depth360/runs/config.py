@@ -82,12 +82,17 @@ def read_config(path: Path) -> Config:
     return config
 
 
+def is_stored(config: Config) -> bool:
+    """Whether fit wrote this config, perhaps in an earlier release."""
+    return config.keys() >= _STORED_SECTIONS
+
+
 def read_layers(path: Path, within: tuple[Path, ...] = ()) -> list[Config]:
     """A config, preceded by those that its ``extends`` names. Each name is looked for beside the config first."""
     if path.resolve() in within:
         raise InputError(f"{path} extends itself. Remove it from the extends of {within[-1]}.")
     config = read_config(path)
-    if config.keys() >= _STORED_SECTIONS:  # fit wrote it, perhaps in an earlier release
+    if is_stored(config):
         config = with_new_names(config)
     return expand_layers(config, path, within)
 

@@ -6,6 +6,8 @@ import pytest
 from depth360.data.geometry_check import Evidence, examine
 from depth360.datamodules import FolderDataModule, RoomsDataModule
 from depth360.geometry.sphere import pixel_directions
+from depth360.runs.config import read_config
+from depth360.storage import write_yaml
 from tests.support import miniature as mini
 from tests.support.commands import read_json
 
@@ -112,3 +114,12 @@ def test_a_public_datasets_file_of_another_type_is_named(run):
     mini.stanford(Path("d"), "area_5a/c/office_3")
     printed = run("data", "check", "--config=configs/data/stanford2d3d.yaml", *FOLDER[1:], status=2)
     assert "domain_depth.exr: is of an unsupported type" in printed
+
+
+def test_a_run_from_when_floats_were_always_metres_keeps_that_meaning(run, rooms):
+    write_rooms(rooms)
+    run(*FIT, "--run_dir=r", "--data.depth_scale=0.001", "--data.float_scale=1")
+    config = read_config(Path("r/config.yaml"))
+    del config["data"]["init_args"]["float_scale"]
+    write_yaml(Path("r/config.yaml"), config)
+    assert "is finished" in run("fit", "--config=r/config.yaml", "--run_dir=r")
