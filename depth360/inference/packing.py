@@ -13,6 +13,7 @@ _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_ca
 # Inputs × outputs of the layers that use Winograd's method. Its kernel is four times as large, hence the upper bound.
 _WIDE = 128 * 256, 512 * 1024
 _MIN_WINOGRAD_POSITIONS = 2048  # with fewer, that memory buys little time
+_KEPT_LAYOUTS = 2  # for the usual batch or chunk, and for the last one
 _LARGE_KERNEL, _MANY_POSITIONS = 2**21, 1024  # past both, a packed copy costs much and saves little
 
 
@@ -39,7 +40,7 @@ class PackedConv(nn.Conv2d):
     def prepare(self) -> None:
         plain_3x3 = self.weight.shape[2:] == (3, 3) and self.stride == self.dilation == (1, 1)
         self._wide = plain_3x3 and _WIDE[0] <= self.weight.shape[0] * self.weight.shape[1] <= _WIDE[1]
-        self._packed: dict[bool, Tensor] = {}  # by whether it is Winograd's
+        self._packed: dict[torch.Size, Tensor] = {}  # by the input's shape, the oldest first
         self._packed_from: tuple[int, int] | None = None
 
     def forward(self, x: Tensor) -> Tensor:
@@ -71,10 +72,12 @@ class PackedConv(nn.Conv2d):
         if self.transposed:
             reorder = ops._reorder_convolution_transpose_weight
             convolve = ops._convolution_transpose_pointwise
-        if tiled not in self._packed:
+        # The best layout depends on the input's shape. Converting from another can take ten times the convolution.
+        if (packed := self._packed.get(x.shape)) is None:
             kernel = winograd.transform_kernel(self.weight) if tiled else self.weight
-            self._packed[tiled] = reorder(kernel, *settings, x.shape)
-        return convolve(x, self._packed[tiled], bias, *settings, "none", [], "")
+            packed = reorder(kernel, *settings, x.shape)
+            self._packed = dict([*self._packed.items(), (x.shape, packed)][-_KEPT_LAYOUTS:])
+        return convolve(x, packed, bias, *settings, "none", [], "")
 
     def _can_pack(self, x: Tensor) -> bool:
         if torch.compiler.is_compiling() or torch.jit.is_tracing() or not (x.is_cpu and _ONEDNN):

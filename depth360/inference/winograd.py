@@ -4,6 +4,7 @@ In float32 its error is about 5e-6 of the output's spread. It pays only for wide
 cheap beside multiplying them.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -45,12 +46,17 @@ def convolve(
     count, rows, columns = tiles.shape[:3]
     result = x.new_empty(count, rows, 4, columns, 4, outputs)
     rows_at_once = max(_CHUNK_VALUES // tiles[0, 0].numel(), 1)
-    split = partial(_chunks, images=max(rows_at_once // rows, 1), rows=rows_at_once)
+    split = partial(_chunks, images=_evened(max(rows_at_once // rows, 1), count), rows=_evened(rows_at_once, rows))
     for chunk, target in zip(split(tiles), split(result.transpose(2, 3)), strict=True):
         spread = (_INPUT @ chunk.reshape(-1, PRODUCTS, x.shape[1])).view(1, 1, -1, PRODUCTS * x.shape[1])
         products = multiply(spread.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).reshape(-1, PRODUCTS, outputs)
         torch.add((_OUTPUT @ products).view(target.shape), 0 if bias is None else bias, out=target)
     return result.view(count, 4 * rows, 4 * columns, outputs)[:, :height, :width].permute(0, 3, 1, 2)
+
+
+def _evened(most: int, total: int) -> int:
+    """The size of the fewest chunks of at most ``most`` that make up ``total``, as equal as they can be."""
+    return math.ceil(total / math.ceil(total / most))
 
 
 def _chunks(x: Tensor, images: int, rows: int) -> list[Tensor]:
