@@ -15,7 +15,7 @@ from depth360.callbacks.loggers import log_picture, wandb_loggers
 from depth360.callbacks.run_record import RunLogger
 from depth360.figures.curves import save_curves
 from depth360.runs.folder import RunFolder
-from depth360.runs.history import History, first_reached, read_history
+from depth360.runs.history import History, first_reached, read_history, steps_per_epoch
 from depth360.runs.wandb_run import forgiving, log_table
 from depth360.storage import write_text
 
@@ -37,11 +37,16 @@ class Convergence(Callback):
         self.targets = targets or {}
         self.title = title
         self._drawn = time.monotonic()
+        self._steps_per_epoch: int | None = None
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not any(isinstance(logger, RunLogger) for logger in trainer.loggers):  # under the user's own Trainer
             trainer.loggers = [*trainer.loggers, logger := RunLogger(self.run)]
             logger.start(trainer.current_epoch)
+        if math.isfinite(trainer.num_training_batches):
+            self._steps_per_epoch = math.ceil(trainer.num_training_batches / trainer.accumulate_grad_batches)
+        if trainer.is_global_zero and self.run.record():
+            self.run.update(steps_per_epoch=self._steps_per_epoch)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if time.monotonic() - self._drawn > _SECONDS_BETWEEN_DRAWINGS:
@@ -60,7 +65,8 @@ class Convergence(Callback):
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(table)
         write_text(self.run.figures / "convergence.csv", text.getvalue())
-        save_curves(self.run.figures / "convergence.png", history, self.targets, self.title)
+        epoch_length = steps_per_epoch(history, self._steps_per_epoch)
+        save_curves(self.run.figures / "convergence.png", history, epoch_length, self.targets, self.title)
         log_picture(trainer, "convergence", self.run.figures / "convergence.png")
 
         reached = first_reached(history, self.targets)

@@ -2,17 +2,20 @@
 
 import hashlib
 import unicodedata
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
+import torch
+from torch import Tensor
 from tqdm import tqdm
 
 from depth360.data import files
 from depth360.data.depth_files import DEPTH_SUFFIXES, DepthEncoding, decode_depth, holds_integers
 from depth360.data.layouts.walk import preferred, walk
 from depth360.errors import InputError
+from depth360.geometry.resize import resize_panorama
 
 
 class SavedPredictions:
@@ -24,10 +27,14 @@ class SavedPredictions:
     Args:
         folder: Searched with its subfolders. Files that belong to no panorama are ignored.
         samples: Each panorama's id, in dataset order, with its colour file's path without the suffix.
-        height: The height that every prediction must have.
+        height: The height to which every prediction is resized, as it is stored: disparity as disparity.
         scale: Metres per unit. Where integer and float files are mixed, it is that of the integers alone.
         suffix: Consider only files of this type.
         channel: The channel or array that holds depth. By default it is found by name.
+        inspect: Is given the index and the H×2H values of each sound prediction, unless any is missing.
+
+    Attributes:
+        resized: The number of files of each other size, such as ``{"518×1036": 40}``.
 
     Raises:
         InputError: Listing every prediction that is missing, ambiguous, unreadable, wrongly shaped or not finite.
@@ -41,6 +48,7 @@ class SavedPredictions:
         scale: float | None = None,
         suffix: str | None = None,
         channel: str | None = None,
+        inspect: Callable[[int, Tensor], None] | None = None,
     ) -> None:
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}. Give --pred the folder of saved predictions.")
@@ -51,29 +59,38 @@ class SavedPredictions:
         self.encoding = DepthEncoding(scale, float_scale, channel, predicted=True)
         digest = hashlib.sha256(repr(scale).encode())
         medians = []
+        sizes: Counter[tuple[int, ...]] = Counter()
         for index in tqdm(range(len(self.paths)), "Checking predictions", unit="file", delay=0.5):
             try:
-                digest.update((depth := np.ascontiguousarray(self[index])).data)
-                medians.append(np.median(np.abs(depth[::4, ::4])))
+                stored = self._stored(index)
             except InputError as error:
                 faults.append(str(error))
+                continue
+            digest.update(stored.data)
+            medians.append(np.median(np.abs(stored[::4, ::4])))
+            sizes[stored.shape] += 1
+            if inspect and not faults:
+                inspect(index, self._at_height(stored))
         if faults:
             raise InputError("\n".join([f"Predictions that cannot be scored ({len(faults)}):", *faults]))
         self.digest = digest.hexdigest()
         self.typical_depth = float(np.median(medians))
+        del sizes[height, 2 * height]
+        self.resized = {f"{rows}×{columns}": count for (rows, columns), count in sizes.most_common()}
 
-    def __getitem__(self, index: int) -> np.ndarray:
-        """H×2H float32 metres."""
+    def __getitem__(self, index: int) -> Tensor:
+        """H×2H float32 values: metres, unless they are relative."""
+        return self._at_height(self._stored(index))
+
+    def _at_height(self, stored: np.ndarray) -> Tensor:
+        return resize_panorama(torch.tensor(stored)[None, None], self.height)[0, 0]
+
+    def _stored(self, index: int) -> np.ndarray:
         path = self.paths[index]
-        depth = decode_depth(files.read_bytes(path), path, self.encoding).metres
-        if depth.shape != (self.height, 2 * self.height):
-            raise InputError(
-                f"{path}: is {depth.shape[0]}×{depth.shape[1]}, not {self.height}×{2 * self.height}. Save it at that "
-                f"size, or score at its own with --data.height {len(depth)}."
-            )
-        if not np.isfinite(depth).all():
+        values = decode_depth(files.read_bytes(path), path, self.encoding).metres
+        if not np.isfinite(values).all():
             raise InputError(f"{path}: holds NaN or infinite values. Save a depth for every pixel.")
-        return depth
+        return np.ascontiguousarray(values)
 
 
 def _tails(path: str) -> list[str]:

@@ -92,6 +92,9 @@ class Evaluate(Scoring):
         with trainer.precision_plugin.forward_context():
             return {"cost": self.size | measure_latency(averaged, self._sample(data).to(next(model.parameters())))}
 
+    def inputs(self) -> dict[str, Any]:
+        return {"ckpt_path": str(self.path.absolute()), "authors_resizing": self.config["authors_resizing"]}
+
     def _sample(self, data: PanoramaDataModule) -> Tensor:
         return Panoramas(data.splits[self.split])[0]["rgb"][None]
 

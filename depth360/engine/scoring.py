@@ -11,6 +11,7 @@ from lightning.pytorch.loggers import WandbLogger
 from lightning.pytorch.utilities import rank_zero_only
 
 from depth360.callbacks.boundary import BoundaryMetrics
+from depth360.callbacks.distance import ErrorByDistance
 from depth360.callbacks.figures import Figures
 from depth360.callbacks.progress import Progress
 from depth360.callbacks.save_requests import on_ctrl_c
@@ -51,7 +52,7 @@ class Scoring(Command):
 
         Args:
             data: One of :meth:`datasets`.
-            subject: What the result records about the model.
+            subject: What the result records about the model, with any rules of scoring that it changes.
             parent: Where the result's folder goes unless --out names one.
             wandb_id: The W&B run that trained the model.
         """
@@ -59,14 +60,15 @@ class Scoring(Command):
         settings = self.evaluation
         model.protocols = with_standard(settings.protocols, data.max_depth)
         rules = scoring_rules(self.resolved_config(), self.split, data.max_depth)
-        setup = {"dataset": data.describe(self.split), **subject, **rules}
+        setup = {"dataset": data.describe(self.split), **rules, **subject}
         boundary = BoundaryMetrics(settings.boundaries_every)
+        distance = ErrorByDistance()
         figures = Figures(parent, settings.panoramas, settings.figures_every)
         # W&B gets the finished result. As a logger here, it would add a point to the curves of training.
         mirrors = [logger for logger in self.configured_loggers() if isinstance(logger, WandbLogger)]
         loggers = [logger for logger in self.configured_loggers() if logger not in mirrors]
         trainer = self.make_trainer(
-            parent, [boundary, figures, SteadyMemory()], Progress(), loggers, enable_checkpointing=False
+            parent, [boundary, distance, figures, SteadyMemory()], Progress(), loggers, enable_checkpointing=False
         )
         if self.config["trainer"]["fast_dev_run"]:
             raise InputError(f"trainer.fast_dev_run is for fit. Give --trainer.limit_{self.split}_batches 1.")
@@ -90,9 +92,11 @@ class Scoring(Command):
             if boundary.table:
                 standard = scores[STANDARD.name]
                 scores[STANDARD.name] = replace(standard, columns=standard.columns | boundary.table.columns)
-            descriptions = {protocol.name: protocol.describe() for protocol in model.protocols}
+            descriptions = {p.name: replace(p, align=setup["alignment"][p.name]).describe() for p in model.protocols}
             facts = setup | {"descriptions": descriptions, "metrics": model.own_metrics()} | self.measure(trainer, data)
             facts["warnings"] = data.warnings(self.split)
+            facts["by_distance"] = distance.profile
+            facts["inputs"] = {"data": self.resolved_config()["data"], **self.inputs()}
             result = write_results(folder, facts, data.splits[self.split], scores, model.stage_scores)
         print_results(result)
         print(f"Scores: {folder / 'metrics.json'}")
@@ -104,6 +108,10 @@ class Scoring(Command):
     def measure(self, trainer: Trainer, data: PanoramaDataModule) -> dict[str, Any]:
         """Further facts for the result."""
         return {}
+
+    def inputs(self) -> dict[str, Any]:
+        """The options that lead to the same predictions again."""
+        raise NotImplementedError
 
 
 def _interrupt() -> None:

@@ -8,16 +8,16 @@ from depth360.tensors import as_table, at_least_float32, cached_table
 
 
 def resize_panorama(x: Tensor, height: int) -> Tensor:
-    """Resize B×C×h×2h bilinearly to B×C×height×2·height, across the seam, and antialiased where it shrinks.
+    """Resize B×C×h×w bilinearly to B×C×height×2·height, across the seam, and antialiased where it shrinks.
 
     As two matrix products it has a deterministic gradient on a GPU, and means the same in ONNX.
     """
-    old = x.shape[2]
-    channels = x.shape[1]
-    if old == height:
+    channels, rows_in, columns_in = x.shape[1:]
+    if rows_in == height and columns_in == 2 * height:
         return x
     dtype = at_least_float32(x[:0]).dtype
-    down, across = (_weights(k * old, k * height, k == 2, x.device, dtype).to(x.dtype) for k in (1, 2))
+    down = _weights(rows_in, height, False, x.device, dtype).to(x.dtype)
+    across = _weights(columns_in, 2 * height, True, x.device, dtype).to(x.dtype)
     if channels < 8:
         return down @ x @ across.T
     rows = down @ (across @ x.permute(0, 2, 3, 1)).flatten(2)  # it stays channels-last

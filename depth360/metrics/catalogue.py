@@ -45,6 +45,15 @@ class DepthMetric:
         return MetricInfo(self.label or self.name, self.unit, self.higher_is_better)
 
 
+ALIGNMENTS = {
+    "none": "no alignment",
+    "median": "median-aligned",
+    "scale_shift": "scale and shift aligned",
+    "disparity": "scale and shift aligned in inverse depth",
+}
+# The bands of 30° that have an AbsRel of their own, named by the edge nearer the equator, with their middles in degrees.
+LATITUDE_BANDS = {"n60": 75, "n30": 45, "n00": 15, "s00": -15, "s30": -45, "s60": -75}
+
 _DELTAS = {"d105": "δ1.05", "d110": "δ1.1", "d1": "δ1", "d2": "δ2", "d3": "δ3"}
 _NORMALS = {"normal_1125": "11.25", "normal_225": "22.5", "normal_30": "30"}
 _BANDS = {"n60": "60–90°N", "n30": "30–60°N", "n00": "0–30°N", "s00": "0–30°S", "s30": "30–60°S", "s60": "60–90°S"}

@@ -5,11 +5,11 @@ import torch
 from torch import Tensor
 
 from depth360.geometry import sphere
+from depth360.metrics.catalogue import LATITUDE_BANDS
 from depth360.metrics.direct import mean_over
 from depth360.tensors import as_table, cached_table
 
 _NORMAL_LIMITS = {"normal_1125": 11.25, "normal_225": 22.5, "normal_30": 30.0}  # degrees
-LATITUDE_BANDS = ("n60", "n30", "n00", "s00", "s30", "s60")  # 30° each, named by the edge nearer the equator
 
 Vectors = tuple[Tensor, Tensor, Tensor]
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from depth360.errors import InputError, check_choice
+from depth360.metrics import alignment
+from depth360.metrics.catalogue import ALIGNMENTS
 from depth360.tensors import at_least_float32
 
-Alignment = Literal["none", "median", "scale_shift"]
+Alignment = Literal["none", "median", "scale_shift", "disparity"]
 INDOOR_RANGE = 10.0  # metres; the field's usual limit, and a dataset's unless it states another
 FLOOR = 1e-3  # metres; every protocol raises predictions to it last of all, so that logarithms exist
 
@@ -27,7 +28,8 @@ class Protocol:
         max_depth: and at most this many; null for no limit.
         pole_crop: The share of rows to leave out at each pole.
         clip: Clip prediction and truth to this range in metres.
-        align: Fit each prediction to its truth by the ratio of their medians, or by least-squares scale and shift.
+        align: Fit each prediction to its truth: by the ratio of their medians, or by least-squares scale and shift
+            of depth (scale_shift) or of its inverse (disparity). The last comes before any clipping.
         latitude_weighted: Weight each pixel by its area on the sphere.
         pooled: Average over all pixels of the dataset, not over each image first.
         geometry: Also score normals, the seam and each band of latitude.
@@ -58,6 +60,10 @@ class Protocol:
         if broken := [rule for rule, holds in rules.items() if not holds]:
             raise InputError(f"Protocol {self.name!r} needs {' and '.join(broken)}.")
 
+    @property
+    def fits_scale_and_shift(self) -> bool:
+        return self.align in ("scale_shift", "disparity")
+
     def describe(self) -> str:
         limits = (
             f"above {self.min_depth:g}" if self.max_depth is None else f"in ({self.min_depth:g}, {self.max_depth:g}]"
@@ -67,7 +73,7 @@ class Protocol:
             f"truth {limits} m",
             self.pole_crop and f"{self.pole_crop:.0%} of rows cropped at each pole",
             self.clip and f"clipped to [{self.clip[0]:g}, {self.clip[1]:g}] m",
-            {"none": "no alignment", "median": "median-aligned", "scale_shift": "scale and shift aligned"}[self.align],
+            ALIGNMENTS[self.align],
             self.latitude_weighted and "weighted by latitude",
         ]
         return ", ".join(part for part in parts if isinstance(part, str))
@@ -81,29 +87,38 @@ class Protocol:
 
     def prepare(self, prediction: Tensor, truth: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
         """Clip, align and floor B×H×W maps. Both come out as 1 outside ``valid``, where every error is then 0."""
-        p, g = at_least_float32(prediction), at_least_float32(truth)
-        if self.clip:
-            p, g = p.clamp(*self.clip), g.clamp(*self.clip)
+        g = at_least_float32(truth)
+        p = self.aligned(at_least_float32(prediction), g, valid)
+        return p.clamp(min=FLOOR).where(valid, 1), self._clipped(g).where(valid, 1)
+
+    def aligned(self, prediction: Tensor, truth: Tensor, valid: Tensor) -> Tensor:
+        """A B×H×W prediction in metres, clipped and fitted to the truth that is ``valid``."""
+        if self.align == "disparity":
+            return self._clipped(self.depth_from_disparity(1 / prediction.clamp(min=FLOOR), truth, valid))
+        p = self._clipped(prediction)
         if self.align == "median":
-            p = p.clamp(min=FLOOR)
-            p = p * (_median(g, valid) / _median(p, valid))
-        elif self.align == "scale_shift":
-            p_centred = p - _mean(p, valid)
-            g_mean = _mean(g, valid)
-            variance = _mean(p_centred.square(), valid)
-            # A constant prediction has only rounding noise left to scale.
-            scale = (_mean(p_centred * (g - g_mean), valid) / variance).where(variance > 1e-11 * _mean(p * p, valid), 0)
-            p = g_mean + scale * p_centred
-        return p.clamp(min=FLOOR).where(valid, 1), g.where(valid, 1)
+            return alignment.fit_median(p.clamp(min=FLOOR), self._clipped(truth), valid)
+        if self.align == "scale_shift":
+            return alignment.fit_scale_shift(p, self._clipped(truth), valid)
+        return p
 
+    def depth_from_disparity(self, disparity: Tensor, truth: Tensor, valid: Tensor) -> Tensor:
+        """Fit B×H×W relative disparity to the inverse of the truth, and invert it to metres within the range.
 
-def _median(x: Tensor, valid: Tensor) -> Tensor:
-    """Each image's lower median."""
-    return x.where(valid, torch.nan).flatten(1).nanmedian(1).values[:, None, None]
+        A range without an end stops at each image's farthest truth.
+        """
+        inverse = alignment.fit_scale_shift(disparity, 1 / truth, valid)
+        limit = self.max_depth or alignment.farthest(truth, valid)
+        return (1 / inverse.clamp(min=1 / limit)).clamp(min=self.min_depth)
 
+    def agreement(self, prediction: Tensor, truth: Tensor, valid: Tensor) -> Tensor:
+        """B correlations of B×H×W depths, in the space of the fit. A negative one gives a negative scale."""
+        if self.align == "disparity":
+            return alignment.correlation(1 / prediction.clamp(min=FLOOR), 1 / truth, valid)
+        return alignment.correlation(self._clipped(prediction), self._clipped(truth), valid)
 
-def _mean(x: Tensor, valid: Tensor) -> Tensor:
-    return x.where(valid, 0).sum((1, 2), keepdim=True) / valid.sum((1, 2), keepdim=True)
+    def _clipped(self, depth: Tensor) -> Tensor:
+        return depth.clamp(*self.clip) if self.clip else depth
 
 
 STANDARD = Protocol("standard", geometry=True)

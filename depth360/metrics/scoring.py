@@ -83,4 +83,9 @@ def score(
         raise InputError(f"No truth counts ({rules.describe()}). Check that it is in metres.")
     if not scores["finite"]:
         raise InputError("The prediction is NaN or infinite where the truth is valid.")
+    if rules.fits_scale_and_shift and rules.agreement(p[0], g[0], rules.valid(g[0])) < 0:
+        raise InputError(
+            "The prediction falls where the truth rises, so the fit has a negative scale. If it is disparity, score "
+            'its inverse under a protocol with align="disparity".'
+        )
     return {name: value for name, value in scores.items() if name not in BOOKKEEPING and not math.isnan(value)}

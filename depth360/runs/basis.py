@@ -26,7 +26,7 @@ _FREE_SETTINGS = (
 # Network arguments that load weights, each with the value that loads nothing. A checkpoint replaces those weights.
 WEIGHT_SOURCES = {"pretrained": False, "encoder_weights": None}
 _RUN_FACTS = ("processes", "effective_batch_size", "accumulated_batches")
-_SCORING_RULES = ("protocols", "boundaries", "precision", "batch_limit", "averaging")
+_SCORING_RULES = ("protocols", "kind", "alignment", "boundaries", "precision", "batch_limit", "averaging")
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,11 @@ def read_history(path: Path) -> History:
     return dict(history)
 
 
+def steps_per_epoch(history: History, recorded: int | None) -> int:
+    """The length of an epoch. Where a run has not recorded it, the last step that its first epoch logged."""
+    return recorded or max((p.step for points in history.values() for p in points if p.epoch == 0), default=0) or 1
+
+
 def first_reached(history: History, targets: Mapping[str, float]) -> dict[str, Point | None]:
     """The first validation at which each metric was at least as good as its target."""
     reached = {}

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from depth360.errors import some
+
 
 def dataset_label(data: dict[str, Any]) -> str:
     """One line for a dataset as results describe it."""
@@ -19,6 +21,15 @@ def dataset_lines(data: dict[str, Any]) -> list[str]:
         label = dataset_label(part | {"name": name})
         lines.append(f"  {label}, up to {part['max_depth']:g} m{share}")
     return lines
+
+
+def describe_resizing(result: dict[str, Any]) -> str:
+    """What was done to saved predictions of another size; empty if there were none."""
+    if not (sizes := result.get("predictions", {}).get("resized")):
+        return ""
+    height = result["dataset"]["height"]
+    count = f"{sum(sizes.values())} of {result['dataset']['panoramas']} predictions"
+    return f"Resized {count}, as {result['kind']}, from {some(list(sizes), 3)} to {height}×{2 * height}."
 
 
 def describe_share(share: float) -> str:

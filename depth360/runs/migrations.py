@@ -93,7 +93,9 @@ def _result(result: dict[str, Any]) -> dict[str, Any]:
     overrides = result.get("overrides", {})
     averaging = {"flip": overrides.get("evaluation.flip", False), "yaws": overrides.get("evaluation.yaws", 1)}
     unrecorded: Config = {"code": {}, "edited": [], "overlap": None, "truth_left_out": {}, "notes": [], "metrics": {}}
-    return migrate_config(result) | unrecorded | {"averaging": averaging, "warnings": []}
+    unrecorded |= {"warnings": [], "by_distance": None, "inputs": None}
+    alignment = {name: rules["align"] for name, rules in result["protocols"].items()}
+    return migrate_config(result) | unrecorded | {"averaging": averaging, "kind": "depth", "alignment": alignment}
 
 
 def _sweep(record: dict[str, Any]) -> dict[str, Any]:

@@ -3,10 +3,9 @@
 from typing import Any
 
 from depth360.metrics.boundary import BOUNDARY
-from depth360.metrics.catalogue import METRICS, MetricInfo
-from depth360.metrics.geometry import LATITUDE_BANDS
+from depth360.metrics.catalogue import LATITUDE_BANDS, METRICS, MetricInfo
 from depth360.metrics.protocol import STANDARD
-from depth360.runs.labels import dataset_label, describe_share
+from depth360.runs.labels import dataset_label, describe_resizing, describe_share
 from depth360.runs.published import print_published
 from depth360.terminal import print_table
 
@@ -61,6 +60,8 @@ def _remarks(result: dict[str, Any]) -> list[str]:
             remarks.append(f"Trained at another size: {trained_on['height']}×{2 * trained_on['height']}")
     remarks += [f"Changed since training: {key} = {value}" for key, value in result.get("overrides", {}).items()]
     remarks += [f"Changed since training: the code of {name}" for name in result["edited"]]
+    if resizing := describe_resizing(result):
+        remarks.append(resizing)
     if result["overlap"]:
         remarks.append(f"OVERLAP: {result['overlap']} of these panoramas were seen in training, so the scores flatter")
     if data["skipped"]:

@@ -29,8 +29,11 @@ def scoring_rules(config: Config, split: Split, max_depth: float) -> dict[str, A
     evaluation = config["evaluation"]
     trainer = config["trainer"]
     chosen = [one if isinstance(one, str) else Protocol(**one) for one in evaluation["protocols"]]
+    protocols = with_standard(chosen, max_depth)
     return {
-        "protocols": {protocol.name: asdict(protocol) for protocol in with_standard(chosen, max_depth)},
+        "protocols": {protocol.name: asdict(protocol) for protocol in protocols},
+        "kind": "depth",
+        "alignment": {protocol.name: protocol.align for protocol in protocols},
         "boundaries": evaluation["boundaries_every"] > 0,
         "precision": str(trainer.get("precision") or "32-true"),
         "batch_limit": trainer.get(f"limit_{split}_batches"),
