@@ -6,7 +6,7 @@ from typing import Any
 
 from depth360.experiments.compare.collect import collect
 from depth360.experiments.compare.comparison import check_known
-from depth360.experiments.compare.table import caveats
+from depth360.experiments.compare.notes import caveats
 
 
 def results(*folders: str | PathLike[str], protocol: str = "standard") -> list[dict[str, Any]]:
@@ -34,6 +34,8 @@ def results(*folders: str | PathLike[str], protocol: str = "standard") -> list[d
                 }
                 record |= {"panoramas": content["panoramas"], "partial": content["partial"], "protocol": protocol}
                 record |= {
+                    "kind": content["kind"],
+                    "alignment": content["alignment"][protocol],
                     "truth_left_out": content["truth_left_out"].get(protocol),
                     "caveats": " ".join(caveats([result])),
                 }

@@ -69,6 +69,12 @@ class RunFolder:
             return {"sha256": file_sha256(file) if touched else known["sha256"]}
         return {"step": record["best"]["step"]} if file == self.best and record.get("best") else {}
 
+    def has_replaced(self, result: dict[str, Any]) -> bool:
+        """Whether the checkpoint that a result scored is no longer the run's file of that name."""
+        scored = result["checkpoint"]
+        present = self.checkpoint_facts(scored["file"])
+        return bool(Basis.of_result({"checkpoint": scored}).changes(Basis.of_result({"checkpoint": present})))
+
     def finish(self, best: dict[str, float]) -> None:
         files = [file for file in (self.best, self.last) if file.exists()]
         known = {file.name: {"sha256": file_sha256(file), "stamp": _stamp(file)} for file in files}

@@ -13,6 +13,13 @@ def dataset_label(data: dict[str, Any]) -> str:
     return f"{name}, {data['split']} split: {count} at {data['height']}×{2 * data['height']}"
 
 
+def dataset_heading(name: str, data: dict[str, Any]) -> str:
+    """The user's name for a dataset, with what no name may hide."""
+    facts = {"generated": data["generated"], "PARTIAL": data["partial"], "validation": data["split"] == "val"}
+    remarks = [remark for remark, holds in facts.items() if holds and remark.lower() not in name.lower()]
+    return name + f" ({', '.join(remarks)})" * bool(remarks)
+
+
 def dataset_lines(data: dict[str, Any]) -> list[str]:
     """The same, followed by a line for each dataset of a mixture."""
     lines = [dataset_label(data)]

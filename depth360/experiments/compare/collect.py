@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from depth360.errors import InputError
-from depth360.runs.basis import Basis, decisive_settings
+from depth360.experiments.compare.published import Quoted
+from depth360.runs.basis import decisive_settings
 from depth360.runs.config import Config, differences
 from depth360.runs.folder import RunFolder
 from depth360.runs.history import read_history
+from depth360.runs.marked import marked_folders
 from depth360.runs.migrations import read_stored_config, read_versioned
 
 _MARKERS = ("study.json", "run.json", "metrics.json")
@@ -39,13 +41,20 @@ class Row:
     runs: dict[int, RunFolder] = field(default_factory=dict)
     states: dict[int | None, str] = field(default_factory=dict)  # for every seed: why it may have no result
     results: list[Result] = field(default_factory=list)
+    label: str = ""  # its name without the test, and without the folder that tells it from a namesake
+    quoted: Quoted | None = None  # published scores, in place of results
+    group: str = ""  # the heading that it stands under in a table
+    cite: str = ""  # its key in the user's bibliography
+
+    def __post_init__(self) -> None:
+        self.label = self.label or self.name
 
 
 def collect(folders: Sequence[Path]) -> list[Row]:
     """Every row under the folders, in their order. A run or result counts once, however often it is reached."""
     found: dict[Path, tuple[str, Path]] = {}
     for folder in folders:
-        if not (inside := list(_walk(folder))):
+        if not (inside := list(marked_folders(folder, _MARKERS))):
             raise InputError(f"{folder} holds no run, study, sweep or result. Give a folder that a command wrote.")
         found |= {path.resolve(): (marker, path.absolute()) for marker, path in inside}
     found = {path: entry for path, entry in found.items() if not any(parent in found for parent in path.parents)}
@@ -65,17 +74,6 @@ def collect(folders: Sequence[Path]) -> list[Row]:
     for row in rows:
         row.name += f" ({os.path.relpath(row.study or row.place)})" * (uses[row.name] > 1)
     return rows
-
-
-def _walk(folder: Path) -> Iterator[tuple[str, Path]]:
-    seen = set()
-    for here, below, files in os.walk(folder, followlinks=True):
-        marker = next((name for name in _MARKERS if name in files), None)
-        if marker:
-            yield marker, Path(here)
-        real = os.path.realpath(here)
-        below[:] = [] if marker or real in seen else sorted(n for n in below if n[0] != "." and n != "wandb")
-        seen.add(real)
 
 
 def _study_rows(folder: Path) -> Iterator[Row]:
@@ -142,7 +140,7 @@ def _variants(base: Row, named: dict[str, str]) -> list[Row]:
 
     def variant(test: str) -> Row:
         name = f"{base.name}, {test}" if test else base.name
-        return Row(name, base.settings, base.place, base.study, test, base.is_baseline, base.runs, base.states)
+        return replace(base, name=name, test=test, results=[])
 
     rows = {test: variant(test) for test in named.values() or [""]}
     for seed, run in base.runs.items():
@@ -165,10 +163,8 @@ def _results(run: RunFolder) -> list[tuple[Path, dict[str, Any]]]:
     results = []
     for file in files:
         content = read_versioned(file, "result")
-        if "checkpoint" in content:
-            present = Basis.of_result({"checkpoint": run.checkpoint_facts(content["checkpoint"]["file"])})
-            if not Basis.of_result(content).changes(present):
-                results.append((file.parent, content))
+        if "checkpoint" in content and not run.has_replaced(content):
+            results.append((file.parent, content))
     return results
 
 
@@ -192,8 +188,9 @@ def _logged_result(run: RunFolder) -> dict[str, Any] | None:
         "warnings": record["warnings"],
         "metrics": record["metrics"],
     }
-    rules = {"standard": {"max_depth": data.get("max_depth", 10.0)}}
-    return {"dataset": data, "scores": {"standard": scores}, "protocols": rules, **counts, **facts}
+    rules = {"standard": {"max_depth": data.get("max_depth", 10.0), "align": "none"}}
+    facts |= {"protocols": rules, "kind": "depth", "alignment": {"standard": "none"}}
+    return {"dataset": data, "scores": {"standard": scores}, **counts, **facts}
 
 
 def _lone_result(folder: Path) -> Row:

@@ -28,6 +28,29 @@ class Comparison:
     rows: list[Row]  # each with at most one result per seed; maybe with none
     protocol: str
     example: Result | None  # one of the results, for what they share
+    heading: str = ""  # above its columns, where a table has several datasets
+
+    @property
+    def own_alignment(self) -> str:
+        """The protocol's. Saved predictions that are relative have another."""
+        return self.example.content["protocols"][self.protocol]["align"] if self.example else "none"
+
+    def alignment(self, row: Row) -> str | None:
+        """How a row's scores were aligned; None if it has none."""
+        if row.quoted:
+            return row.quoted.alignment
+        return row.results[0].content["alignment"][self.protocol] if row.results else None
+
+    def alike(self) -> list[Row]:
+        """The rows that may be ranked: those with the protocol's alignment, or all if they share another.
+
+        A published row is among them only under this very protocol, and beside a whole test set.
+        """
+        alignments = {self.alignment(row) for row in self.rows if row.results}
+        wanted = alignments.pop() if len(alignments) == 1 else self.own_alignment
+        whole = self.example is not None and not self.example.content["partial"]
+        rows = [row for row in self.rows if self.alignment(row) == wanted]
+        return [row for row in rows if not row.quoted or (whole and row.quoted.protocol == self.protocol)]
 
     def info(self, metric: str) -> MetricInfo:
         """A metric of the user's own is described in the results that have it."""
@@ -37,8 +60,9 @@ class Comparison:
 
     def values(self, row: Row, metric: str) -> list[float]:
         """One for each seed; none unless every seed has it."""
-        values = [result.content["scores"][self.protocol].get(metric) for result in row.results]
-        return [] if None in values else values
+        scores = [row.quoted.scores] if row.quoted else [one.content["scores"][self.protocol] for one in row.results]
+        values = [one[metric] for one in scores if one.get(metric) is not None]
+        return values if len(values) == len(scores) else []
 
     def score(self, row: Row, metric: str) -> Score | None:
         values = self.values(row, metric)
@@ -51,18 +75,22 @@ class Comparison:
 
     def baseline(self, name: str | None) -> Row | None:
         if name is not None:
-            return next((row for row in self.rows if name in (row.name, row.name.removesuffix(f", {row.test}"))), None)
+            return next((row for row in self.rows if name in (row.name, row.label)), None)
         scored = [row for row in self.rows if row.results]
         return next((row for row in self.rows if row.is_baseline), scored[0] if scored else None)
 
     def differences(self, baseline: Row | None, metric: str) -> tuple[dict[str, Difference], int]:
-        """Each other row's difference from the baseline, by name, and the number of scenes behind the intervals."""
+        """Each row's difference from the baseline, by name, and the number of scenes behind the intervals.
+
+        Only a row that is measured here, and aligned as the baseline is, has one.
+        """
         if baseline is None or not (reference := self.values(baseline, metric)) or len(self.rows) < 2:
             return {}, 0
         base = self._sample(baseline, metric)
         differences = {}
         for row in self.rows:
-            if row is not baseline and (values := self.values(row, metric)):
+            is_like = row.results and self.alignment(row) == self.alignment(baseline)
+            if row is not baseline and is_like and (values := self.values(row, metric)):
                 sample = base and self._sample(row, metric)
                 width = half_width(sample, base) if sample and base else None
                 differences[row.name] = Difference(fmean(values) - fmean(reference), width)
@@ -79,12 +107,11 @@ class Comparison:
 def comparisons(rows: Sequence[Row], protocol: str, metrics: Sequence[str]) -> list[Comparison]:
     """Sort the results into comparisons. A row without any stands beside its study's others, or in the last one."""
     check_known(rows, protocol, metrics)
-    examples: dict[Any, Result] = {}
     members: dict[Any, dict[int, dict[int | None, Result]]] = {}
     for number, row in enumerate(rows):
         for result in row.results:
             if protocol in result.content["scores"]:
-                examples.setdefault(key := _key(result, protocol), result)
+                key = conditions(result, protocol)
                 members.setdefault(key, {}).setdefault(number, {}).setdefault(result.seed, result)
 
     left = [number for number in range(len(rows)) if not any(number in table for table in members.values())]
@@ -94,20 +121,31 @@ def comparisons(rows: Sequence[Row], protocol: str, metrics: Sequence[str]) -> l
         for table in homes or [members.setdefault(None, {})]:
             table[number] = {}
     found = []
-    for key, table in sorted(members.items(), key=lambda item: item[0] is None):
-        kept = [_narrowed(rows[number], list(table[number].values()), protocol) for number in sorted(table)]
-        found.append(comparison := Comparison(kept, protocol, examples.get(key)))
+    for _, table in sorted(members.items(), key=lambda item: item[0] is None):
+        kept = [narrowed(rows[number], list(table[number].values()), protocol) for number in sorted(table)]
+        found.append(comparison := Comparison(kept, protocol, example_of(kept, protocol)))
         if comparison.example and not comparison.example.folder:
             kept.sort(key=lambda row: comparison.rank(row, metrics[0]))
     return found
 
 
-def _narrowed(row: Row, results: list[Result], protocol: str) -> Row:
+def example_of(rows: Sequence[Row], protocol: str) -> Result | None:
+    """The first result that has the protocol's own alignment, or else the first."""
+
+    def departs(result: Result) -> bool:
+        return result.content["alignment"][protocol] != result.content["protocols"][protocol]["align"]
+
+    return min((result for row in rows for result in row.results), key=departs, default=None)
+
+
+def narrowed(row: Row, results: list[Result], protocol: str) -> Row:
+    """The row with only these of its results."""
     lacking = {r.seed: f"not scored under {protocol}" for r in row.results if protocol not in r.content["scores"]}
     return replace(row, results=results, states=row.states | lacking)
 
 
-def _key(result: Result, protocol: str) -> tuple[Any, ...]:
+def conditions(result: Result, protocol: str) -> tuple[Any, ...]:
+    """What results must share to stand in one column: the panoramas, the height and the protocol's rules."""
     content = result.content
     data = result.content["dataset"]
     part = content["evaluated"], content.get("batch_limit"), content["partial"]

@@ -1,4 +1,4 @@
-"""Tables for the terminal, Markdown, CSV, LaTeX and HTML. In each, names stay text."""
+"""Tables for the terminal, Markdown, CSV and HTML. In each, names stay text."""
 
 import base64
 import csv
@@ -11,35 +11,10 @@ from typing import Any
 
 from rich.text import Text
 
-from depth360.experiments.compare.table import Bold, Table
+from depth360.experiments.compare.cells import Cell, Note, Table
 from depth360.storage import spreadsheet_text
 from depth360.terminal import print_table
 
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"}
-_LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-_LATEX |= {
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "–": "--",
-    "✓": r"\checkmark{}",
-}
-_MATHS = {
-    "±": "pm",
-    "×": "times",
-    "↑": "uparrow",
-    "↓": "downarrow",
-    "†": "dagger",
-    "‡": "ddagger",
-    "≤": "le",
-    "≥": "ge",
-    "→": "to",
-}
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omega pi rho sigma tau phi Delta"
-_MATHS |= dict(zip("αβγδεζηθικλμνξωπρστφΔ", _GREEK.split(), strict=True))
-_LATEX |= {character: f"$\\{name}$" for character, name in _MATHS.items()}
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c1c1c; background: #fff; margin: 2rem auto; max-width: 96rem;
   padding: 0 1.5rem }
@@ -47,49 +22,64 @@ h2 { font-size: 1.05rem; margin-top: 2.5rem }
 div { overflow-x: auto }
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; border-block: 2px solid }
 th, td { padding: .3rem .55rem; text-align: center; white-space: nowrap }
-th { border-bottom: 1px solid; white-space: normal }
+thead th:not(:empty) { border-bottom: 1px solid; white-space: normal }
 th:first-child, td:first-child { text-align: left }
+tbody + tbody { border-top: 1px solid }
+tbody th { font-weight: normal; font-style: italic }
 tbody tr:nth-child(even) { background: #f3f4f6 }
 p { color: #555; font-size: 13px }
-img { max-width: 100% }
+img { max-width: 100%; display: block; margin-top: 1rem }
 """
 
 
 def show(table: Table) -> None:
+    def marked(marks: Sequence[str]) -> str:
+        return "".join(f" ({mark})" if mark.isalpha() else f" {mark}" for mark in marks)
+
+    def styled(cell: Cell) -> Text:
+        return Text(cell.text + marked(cell.marks), {"best": "bold", "second": "underline"}.get(cell.place, ""))
+
+    header = [
+        (f"{block.heading * (k == 0)}\n" if table.has_headings else "") + text
+        for block in table.blocks
+        for k, text in enumerate(block.header)
+    ]
+    rows = []
+    for group, lines in table.groups:
+        rows += [[Text(group, "italic")]] * bool(group)
+        rows += [list(map(styled, line)) for line in lines]
     print(f"\n{table.caption}")
-    print_table(table.header, [[Text(c, "bold") if isinstance(c, Bold) else c for c in line] for line in table.cells])
+    print_table(header, rows)
     for note in table.notes:
-        print(note)
+        print(f"{marked([note.mark] if note.mark else [])} {note.text}".strip())
 
 
 def as_markdown(tables: Sequence[Table]) -> str:
-    def text(cell: str) -> str:
-        plain = re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(cell.split()))
-        return f"**{plain}**" if isinstance(cell, Bold) else plain
+    def text(plain: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(plain.split()))
 
-    blocks = []
+    def paragraph(escaped: str) -> str:
+        """Nor may its start make it an item of a list."""
+        return re.sub(r"^(\d*)([-+.)])(?=[ -])", r"\1\\\2", escaped)
+
+    def styled(cell: Cell) -> str:
+        form = {"best": "**{}**", "second": "<ins>{}</ins>"}.get(cell.place, "{}")
+        return form.format(text(cell.text)) + _superscript(cell.marks)
+
+    parts = []
     for table in tables:
-        rule = [":--", *[":-:"] * (len(table.header) - 1)]
-        lines = [map(text, table.header), rule, *(map(text, line) for line in table.cells)]
-        blocks += [text(table.caption), "\n".join(f"| {' | '.join(line)} |" for line in lines)]
-        blocks += [" ".join(map(text, table.notes))] * bool(table.notes)
-    return "\n\n".join(blocks) + "\n"
-
-
-def as_latex(tables: Sequence[Table]) -> str:
-    def text(cell: str) -> str:
-        plain = "".join(_LATEX.get(character, character) for character in " ".join(cell.split()))
-        plain = re.sub(r"(^|[ }])-(?=\d)", r"\1$-$", plain)
-        return f"\\textbf{{{plain}}}" if isinstance(cell, Bold) else plain
-
-    lines = [r"% Needs \usepackage{amssymb,booktabs,graphicx}."]
-    for table in tables:
-        header, *rows = (" & ".join(map(text, line)) + r" \\" for line in (table.header, *table.cells))
-        lines += [r"\begin{table*}", r"\centering", f"\\caption{{{text(' '.join([table.caption, *table.notes]))}}}"]
-        lines.append(r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%")
-        lines += [f"\\begin{{tabular}}{{l{'c' * (len(table.header) - 1)}}}", r"\toprule", header, r"\midrule", *rows]
-        lines += [r"\bottomrule", r"\end{tabular}}", r"\end{table*}", ""]
-    return "\n".join(lines)
+        header = [
+            f"{text(block.heading)}<br>" * bool(block.heading) + text(name)
+            for block in table.blocks
+            for name in block.header
+        ]
+        rows = [header, [":--", *[":-:"] * (table.width - 1)]]
+        for group, lines in table.groups:
+            rows += [[f"*{text(group)}*", *[""] * (table.width - 1)]] * bool(group)
+            rows += [list(map(styled, line)) for line in lines]
+        parts += [paragraph(text(table.caption)), "\n".join(f"| {' | '.join(row)} |" for row in rows)]
+        parts += [paragraph(" ".join(_note(note, text(note.text)) for note in table.notes))] * bool(table.notes)
+    return "\n\n".join(parts) + "\n"
 
 
 def as_rows(tables: Sequence[Table]) -> tuple[list[str], list[list[Any]]]:
@@ -100,33 +90,52 @@ def as_rows(tables: Sequence[Table]) -> tuple[list[str], list[list[Any]]]:
 
 
 def as_csv(tables: Sequence[Table]) -> str:
-    (header, rows) = as_rows(tables)
+    header, rows = as_rows(tables)
     text = io.StringIO()
     cells = ([spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in (header, *rows))
     csv.writer(text, lineterminator="\n").writerows(cells)
     return text.getvalue()
 
 
-def as_html(sections: Sequence[tuple[Table, Sequence[Path]]]) -> str:
-    """One page of tables, each followed by its pictures, that needs no other file."""
-
-    def row(tag: str, cells: Sequence[str]) -> str:
-        texts = (f"<b>{html.escape(cell)}</b>" if isinstance(cell, Bold) else html.escape(cell) for cell in cells)
-        return f"<tr>{''.join(f'<{tag}>{text}</{tag}>' for text in texts)}</tr>"
-
+def as_html(sections: Sequence[Table | Path]) -> str:
+    """One page of tables and PNG pictures that needs no other file."""
     parts = [
-        '<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        '<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">',
+        f"<title>depth360 comparison</title><style>{_STYLE}</style><h1>Comparison</h1>",
+        *(_html_table(section) if isinstance(section, Table) else _html_picture(section) for section in sections),
     ]
-    parts += [f"<title>depth360 comparison</title><style>{_STYLE}</style><h1>Comparison</h1>"]
-    for table, pictures in sections:
-        parts += [
-            f"<h2>{html.escape(table.caption)}</h2>",
-            f"<div><table><thead>{row('th', table.header)}</thead><tbody>",
-        ]
-        parts += [*(row("td", line) for line in table.cells), "</tbody></table></div>"]
-        parts.append(f"<p>{html.escape(' '.join(table.notes))}</p>")
-        for path in pictures:
-            parts.append(
-                f'<img alt="{path.stem}" src="data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}">'
-            )
     return "\n".join([*parts, "</html>", ""])
+
+
+def _html_table(table: Table) -> str:
+    def styled(cell: Cell) -> str:
+        form = {"best": "<b>{}</b>", "second": "<u>{}</u>"}.get(cell.place, "{}")
+        return f"<td>{form.format(html.escape(cell.text))}{_superscript(cell.marks)}</td>"
+
+    def heading(text: str, span: int = 1) -> str:
+        return f'<th colspan="{span}">{html.escape(text)}</th>'
+
+    def row(cells: Sequence[str]) -> str:
+        return f"<tr>{''.join(cells)}</tr>"
+
+    parts = [f"<h2>{html.escape(table.caption)}</h2>", "<div><table><thead>"]
+    parts += [row([heading(block.heading, len(block.header)) for block in table.blocks])] * table.has_headings
+    parts += [row([heading(text) for block in table.blocks for text in block.header]), "</thead>"]
+    for group, lines in table.groups:
+        parts += ["<tbody>", *[row([heading(group, table.width)])] * bool(group)]
+        parts += [*(row(list(map(styled, line))) for line in lines), "</tbody>"]
+    notes = " ".join(_note(note, html.escape(note.text)) for note in table.notes)
+    return "\n".join([*parts, "</table></div>", f"<p>{notes}</p>"])
+
+
+def _html_picture(path: Path) -> str:
+    source = f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
+    return f'<img alt="{html.escape(path.stem)}" src="{source}">'
+
+
+def _superscript(marks: Sequence[str]) -> str:
+    return f"<sup>{','.join(marks)}</sup>" if marks else ""
+
+
+def _note(note: Note, escaped: str) -> str:
+    return f"{_superscript([note.mark])} {escaped}" if note.mark else escaped

@@ -1,24 +1,39 @@
-"""Scores that others have published, shown in a table of their own."""
+"""Scores that others have published, as rows of a table."""
 
-from depth360.experiments.compare.comparison import Comparison
-from depth360.experiments.compare.table import BLANK, Table
-from depth360.metrics.published import DATASETS, METRICS, PAPERS, SOURCES, is_as_published
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from depth360.metrics.catalogue import ALIGNMENTS
+from depth360.metrics.published import DATASETS, METRICS, PAPERS, is_as_published, paper_row
 
 
-def published_table(comparison: Comparison) -> Table | None:
-    """The published scores on a comparison's test set, if there are any."""
-    data = comparison.example.content["dataset"] if comparison.example else {}
-    if data.get("name") not in DATASETS or data["split"] != "test" or not is_as_published(data):
-        return None
-    cells = []
-    records = []
-    for method, (stanford, matterport, protocol, source) in PAPERS.items():
-        scores = (stanford, matterport)[DATASETS.index(data["name"])]
-        cells.append([method, *(BLANK if score is None else f"{score:.4f}" for score in scores), protocol, source])
-        facts = {"row": method, "dataset": data["name"], "protocol": protocol, "published_in": source}
-        records.append(facts | dict(zip(METRICS, scores, strict=True)))
-    caption = f"Published on {data['name']}, not measured here. Scores compare only under the same protocol."
-    caveat = "The protocol is what the released code does, which does not prove how the paper's number was made."
-    header = ["Method", "AbsRel ↓", "RMSE (m) ↓", "δ1 ↑", "Protocol", "Source"]
-    sources = f"Sources: {'; '.join(f'{letter}, {source}' for letter, source in SOURCES.items())}."
-    return Table(caption, header, cells, [sources, caveat], records)
+@dataclass(frozen=True)
+class Quoted:
+    """One method's published scores on one test set."""
+
+    dataset: str
+    scores: Mapping[str, float | None]
+    source: str
+    alignment: str = "unknown"  # or a key of ALIGNMENTS
+    protocol: str = ""
+
+    def describe(self) -> str:
+        alignment = ALIGNMENTS.get(self.alignment, "alignment unknown")
+        return f"Published, not measured here; protocol: {self.protocol or 'unknown'}, {alignment}."
+
+
+def shipped_scores(method: str) -> dict[str, Quoted]:
+    """A method of :data:`PAPERS`, on each dataset."""
+    paper = PAPERS[method]
+    quoted = {}
+    for dataset in DATASETS:
+        row = paper_row(method, dataset)
+        scores = {metric: getattr(row, metric) for metric in METRICS}
+        quoted[dataset] = Quoted(dataset, scores, row.source, paper.alignment, paper.protocol)
+    return quoted
+
+
+def is_benchmark(data: dict[str, Any]) -> bool:
+    """Whether published scores under this dataset's name can be about these panoramas."""
+    return data["split"] == "test" and not data["generated"] and is_as_published(data)

@@ -1,0 +1,19 @@
+"""Finding the folders that commands wrote."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+
+def marked_folders(folder: Path, markers: Sequence[str]) -> Iterator[tuple[str, Path]]:
+    """Each folder that holds a file named in ``markers``, with the first such name. None is searched any deeper."""
+    seen = set()
+    for here, below, files in os.walk(folder, followlinks=True):
+        if marker := next((name for name in markers if name in files), None):
+            below.clear()
+            yield marker, Path(here)
+        elif (real := os.path.realpath(here)) in seen:
+            below.clear()
+        else:
+            seen.add(real)
+            below[:] = sorted(name for name in below if name[0] != "." and name != "wandb")
