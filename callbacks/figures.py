@@ -11,7 +11,8 @@ from lightning import Callback, LightningModule, Trainer
 from depth360.callbacks.loggers import log_picture
 from depth360.callbacks.schedule import is_due
 from depth360.data.dataset import Panoramas
-from depth360.figures.sheet import Picture, depth_limit, save_sheet
+from depth360.figures.scales import depth_limit
+from depth360.figures.sheet import Picture, save_sheet
 from depth360.metrics.protocol import FLOOR, STANDARD
 from depth360.runs.labels import dataset_label
 from depth360.storage import replacing

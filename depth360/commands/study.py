@@ -82,7 +82,9 @@ class Study:
             elif due:
                 slots = machine_slots([job.row.config["trainer"] for job in due], options.jobs)
                 run_in_slots(slots, iter(due), self._work)
-        print(f"Compare the rows with: depth360 compare {shlex.quote(str(self.out))}")
+        test_sets = {test.dataset.get("fingerprint") for row in rows for test in row.tests}
+        across = " --datasets" * (len(test_sets) > 1)
+        print(f"Compare the rows with: depth360 compare {shlex.quote(str(self.out))}{across}")
         if self.failed:
             raise JobsFailedError("\n".join([f"{len(self.failed)} of {len(due)} jobs failed:", *self.failed]))
 

@@ -1,6 +1,5 @@
 """The sweep command."""
 
-import re
 import shlex
 from dataclasses import asdict
 from pathlib import Path
@@ -11,15 +10,15 @@ from depth360.engine.platform import platform
 from depth360.errors import InputError, JobsFailedError
 from depth360.experiments.jobs import Resolved, devices_per_job, machine_slots
 from depth360.experiments.sweep.file import MAX_TRIALS, SweepFile, as_flags, read_sweep
-from depth360.runs.basis import Basis, Changes, describe_changes, planned_facts
+from depth360.experiments.sweep.trials import drift, trial_runs
+from depth360.runs.basis import Basis, describe_changes, planned_facts
 from depth360.runs.config import Config, differences, find_config, flatten
-from depth360.runs.folder import RunFolder, runs_folder
+from depth360.runs.folder import runs_folder
 from depth360.runs.migrations import read_versioned
 from depth360.storage import FORMAT_VERSION, hold, write_yaml
 from depth360.terminal import print_table
 
 _SHOWN = 10
-_SAME_PANORAMAS = re.compile(r"data\.(\w*batch_size|num_workers|height|augmentation\b.*)")
 _SEARCH = ("method", "metric", "parameters", "early_terminate")
 _BOUNDARY = ("val/dbe_", "val/prec_", "val/rec_")
 
@@ -105,33 +104,22 @@ class Sweep:
         if (file := self.out / "sweep.json").exists():
             record = read_versioned(file, "sweep")
             changes = differences(record["search"], search) | Basis(**record["basis"]).changes(basis)
-            for run in self._runs():
+            for run in trial_runs(self.out):
                 if run.has_results():
-                    changes |= self._drift(sweep, run, basis)
+                    changes |= drift(sweep.parameters, run, basis)
             if changes:
                 raise InputError(
                     f"{self.out} holds another sweep:{describe_changes(changes)}\nRestore that, or give another --out."
                 )
         return record | {"basis": asdict(basis)}
 
-    def _runs(self) -> list[RunFolder]:
-        return [RunFolder(file.parent) for file in sorted(self.out.glob("*/run.json"))]
-
-    @staticmethod
-    def _drift(sweep: SweepFile, run: RunFolder, basis: Basis) -> Changes:
-        """How a trial differs from the sweep in its code, and in its data and first weights unless those are swept."""
-        swept = [name.replace(".init_args", "") for name in sweep.parameters]
-        other_data = any(name.partition(".")[0] == "data" and not _SAME_PANORAMAS.fullmatch(name) for name in swept)
-        weights = {} if "init_from" in swept else basis.weights
-        return run.basis().changes(Basis(weights, data={} if other_data else basis.data, code=basis.code))
-
     def _rank(self, sweep: SweepFile, basis: Basis) -> bool:
         """Show the best finished trials, and write the first one's config. Returns whether there is any."""
-        runs = self._runs()
+        runs = trial_runs(self.out)
         scores = {}
         for run in runs:
-            if drift := self._drift(sweep, run, basis):
-                print(f"{run.path.name} is left out: {', '.join(drift)} changed while the sweep ran.")
+            if changes := drift(sweep.parameters, run, basis):
+                print(f"{run.path.name} is left out: {', '.join(changes)} changed while the sweep ran.")
             elif run.record()["status"] == "finished" and (losses := sweep.losses(run)):
                 scores[run] = min(losses)
         if not (ranked := sorted(scores, key=scores.__getitem__)[:_SHOWN]):

@@ -5,32 +5,21 @@ from pathlib import Path
 
 import numpy as np
 import torch.nn.functional as F
-from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from torch import Tensor
 
 from depth360.figures.picture import Picture
+from depth360.figures.scales import Scale, metre_scales
 from depth360.storage import replacing
 
 _CELL, _TITLE, _LEGEND, _GAP = 3.4, 0.3, 0.85, 0.08  # inches
 _DPI = 110
 
 
-def depth_limit(truth: Tensor) -> float:
-    """The whole number of metres at which the colour scale ends, for truth that is NaN where it does not count."""
-    known = truth[truth.isfinite()].numpy()
-    return float(np.ceil(np.percentile(known, 99.5))) if known.size else 10.0
-
-
 def save_sheet(path: Path, pictures: Sequence[Picture], farthest: float, caption: str = "", columns: int = 4) -> None:
     """Draw the pictures as a PNG, with depth coloured from 0 to ``farthest`` metres."""
-    scales = {
-        "depth": ("turbo", farthest, "depth (m)"),
-        "error": ("magma", farthest / 4, "error (m)"),
-        "weight": ("viridis", 1.0, "weight"),
-    }
+    scales = metre_scales(farthest) | {"weight": Scale("viridis", 1.0, "Weight")}
     width = columns * (_CELL + _GAP) + _GAP
     row_height = _CELL / 2 + _TITLE
     height = -(-len(pictures) // columns) * row_height + _LEGEND
@@ -50,14 +39,13 @@ def save_sheet(path: Path, pictures: Sequence[Picture], farthest: float, caption
         if kind == "rgb":
             axis.imshow(np.nan_to_num(values, nan=0.6).clip(0, 1))
             continue
-        name, high, _ = scales.get(kind) or ("RdBu_r", max(float(np.percentile(np.abs(values), 99)), 1e-9), "")
-        colors = colormaps[name].with_extremes(bad="0.6")
-        axis.imshow(values[..., 0], colors, vmin=-high if kind == "signed" else 0, vmax=high)
+        scale = scales.get(kind) or Scale("RdBu_r", max(float(np.percentile(np.abs(values), 99)), 1e-9), "")
+        axis.imshow(values[..., 0], scale.colors, vmin=-scale.high if kind == "signed" else 0, vmax=scale.high)
 
     shown = [scale for kind, scale in scales.items() if any(picture.kind == kind for picture in pictures)]
     for k, (name, high, label) in enumerate(shown):
         axis = figure.add_axes(place(width * (k + 0.1) / len(shown), height - 0.72, 0.8 * width / len(shown), 0.13))
-        extend = "neither" if label == "weight" else "max"
+        extend = "neither" if label == "Weight" else "max"
         figure.colorbar(ScalarMappable(Normalize(0, high), name), axis, location="bottom", extend=extend, label=label)
     with replacing(path) as file:
         figure.savefig(file, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})

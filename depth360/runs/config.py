@@ -71,14 +71,14 @@ def find_config(name: str | Path) -> Path:
     raise InputError(f"There is no config {name}. Shipped ones include {', '.join(nearby[:12])}.")
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: Path, holds: str = "model, data or trainer") -> Config:
     try:
         with path.open("rb") as file:
             config = yaml.load(file, _Loader)
     except (OSError, ValueError, yaml.YAMLError) as error:
         raise InputError(f"{path} cannot be read as YAML: {error}") from error
     if not isinstance(config, dict):
-        raise InputError(f"{path} must hold sections such as model, data or trainer.")
+        raise InputError(f"{path} must hold sections such as {holds}.")
     return config
 
 

@@ -76,6 +76,11 @@ def collect(folders: Sequence[Path]) -> list[Row]:
     return rows
 
 
+def finished_runs(row: Row) -> list[RunFolder]:
+    """The runs that stand for the row, whether or not they were tested."""
+    return [run for seed, run in row.runs.items() if row.states[seed] == _UNTESTED]
+
+
 def _study_rows(folder: Path) -> Iterator[Row]:
     study = read_versioned(folder / "study.json", "study")
     for listed in study["rows"]:

@@ -1,6 +1,5 @@
 """The uncertainty of a difference between two rows, from their seeds and from the scenes they were tested on."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from depth360.errors import InputError
+from depth360.experiments.compare.per_image import read_columns
 
 MIN_SCENES = 5  # with fewer, each panorama stands for a scene
 _ROOTS = ("rmse", "rmse_ln", "rmse_log10", "silog")
@@ -61,7 +60,7 @@ def read_sample(folders: Sequence[Path], means: Sequence[float], protocol: str, 
     column = metric if protocol == "standard" else f"{protocol}/{metric}"
     pooled = pooled and not metric.startswith(("ico_", "normal_", "seam", "absrel_"))  # these stay per image
     names = ["id", "scene", column, *[f"{protocol}/weight"] * pooled]
-    tables = np.array([_columns(folder / "per_image.csv", names) for folder in folders])
+    tables = np.array([read_columns(folder, names) for folder in folders])
     ids, scenes = tables[0, :2]
     if len(set(scenes) - {""}) < MIN_SCENES:
         scenes = np.full_like(ids, "")
@@ -71,15 +70,3 @@ def read_sample(folders: Sequence[Path], means: Sequence[float], protocol: str, 
     return Sample(
         np.array(means), scene_effects(numbers[:, 0], np.unique(unturned, return_inverse=True)[1], weights, power)
     )
-
-
-def _columns(path: Path, names: Sequence[str]) -> np.ndarray:
-    """The named columns as text, sorted by the first."""
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            header = next(csv.reader(file))
-            columns = [header.index(name) for name in names]
-            rows = np.loadtxt(file, object, comments=None, delimiter=",", quotechar='"', usecols=columns, ndmin=2)
-    except (OSError, ValueError, StopIteration) as error:
-        raise InputError(f"{path} cannot be read ({error}). Test that checkpoint again.") from error
-    return rows[np.argsort(rows[:, 0])].T

@@ -163,7 +163,9 @@ def _cell(method: Method, key: Conditions | None, protocol: str) -> Row:
     if len(scored) > 1:
         name = scored[0][1][0].content["dataset"]["name"]
         names = some([repr(row.name) for row, _ in scored], 8)
-        raise InputError(f"{method.name!r} has several results on {name}: {names}. Choose one, as in {{from: DIR, row: NAME}}.")
+        raise InputError(
+            f"{method.name!r} has several results on {name}: {names}. Choose one, as in {{from: DIR, row: NAME}}."
+        )
     if scored:
         row = narrowed(*scored[0], protocol)
     else:

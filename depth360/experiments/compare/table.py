@@ -165,7 +165,9 @@ def _scores(
         place = f" on {column.heading}" * prefixed
         part.notes.append(Note(f"The interval{place} covers the choice of seeds and of the {scenes} scenes."))
     if any(_ONE_SEED in cells[-1].marks for cells in part.cells):
-        part.notes.append(Note("Too narrow: a trained row has one seed, so its spread over seeds is unknown.", _ONE_SEED))
+        part.notes.append(
+            Note("Too narrow: a trained row has one seed, so its spread over seeds is unknown.", _ONE_SEED)
+        )
     return part
 
 
