@@ -82,6 +82,24 @@ def read_config(path: Path, holds: str = "model, data or trainer") -> Config:
     return config
 
 
+def peek(path: Path, keys: Iterable[str]) -> list[str | None]:
+    """Single values of a stored config as text, by their dotted keys. It takes a fraction of the time to read it all."""
+    try:
+        root = yaml.compose(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{path} cannot be read as YAML: {error}") from error
+    if not isinstance(root, yaml.MappingNode):
+        raise InputError(f"{path} holds no settings. Restore it from a sound copy.")
+    values = []
+    for dotted in keys:
+        node: yaml.Node | None = root
+        for key in dotted.split("."):
+            entries = node.value if isinstance(node, yaml.MappingNode) else ()
+            node = next((value for name, value in entries if name.value == key), None)
+        values.append(node.value if isinstance(node, yaml.ScalarNode) and node.value != "null" else None)
+    return values
+
+
 def read_layers(path: Path, within: tuple[Path, ...] = ()) -> list[Config]:
     """A config, preceded by those that its ``extends`` names. Each name is looked for beside the config first."""
     if path.resolve() in within:
