@@ -18,7 +18,7 @@ from depth360.figures.style import Style
 _COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "os^Dv"
 _DASHES = ("-", "--", "-.", ":")
-_MOST_MARKERS = 12  # on one line
+_MOST_MARKERS = 20  # on one line
 _NARROWEST_PANEL = 1.55  # inches, at 8 points
 
 
@@ -55,7 +55,7 @@ def draw_charts(panels: Sequence[Panel], title: str, style: Style, columns: int 
     names = [style.wrapped(name, style.width - 5 * style.line, 1) for name in legend]
     abreast = _names_abreast(names, style)
     title = style.wrapped(title, style.width - 0.1)
-    lines = math.ceil(len(names) / abreast) * 1.15 + len(title.splitlines()) + 1
+    lines = math.ceil(len(names) / abreast) * 1.15 + len(title.splitlines()) + 1.5
     panel_height = np.clip(0.55 * style.width / columns, 11 * style.line, 22 * style.line)
     figure = Figure(
         figsize=(style.width, style.height or rows * panel_height + lines * style.line), layout="constrained"
@@ -65,7 +65,8 @@ def draw_charts(panels: Sequence[Panel], title: str, style: Style, columns: int 
     for number, panel in enumerate(panels, 1):
         _draw_panel(figure.add_subplot(rows, columns, number), panel, style.width / columns, style)
     handles = [Line2D([], [], **_look(series)) for series in legend.values()]
-    spacing: dict[str, Any] = {"columnspacing": 1, "handletextpad": 0.4, "labelspacing": 0.25, "borderpad": 0}
+    spacing: dict[str, Any] = {"columnspacing": 1, "handletextpad": 0.4, "labelspacing": 0.25, "borderpad": 0.3}
+    spacing["borderaxespad"] = 0
     drawn = figure.legend(handles, ["name"] * len(names), loc="outside lower center", ncols=abreast, **spacing)
     for text, name in zip(drawn.get_texts(), names, strict=True):  # a label would be dropped if it began with _
         text.set_text(name)

@@ -19,6 +19,8 @@ from depth360.figures.style import Style
 _GAP = 0.025  # inches between pictures
 _NARROWEST = 0.6  # inches; a panorama that is smaller shows nothing
 _FRAME = "#ff00c8"  # in neither colour scale
+_ABOVE: dict[str, Any] = {"ha": "center", "va": "baseline", "linespacing": 1.1}
+_BESIDE: dict[str, Any] = _ABOVE | {"rotation": 90, "rotation_mode": "anchor"}
 
 
 class Strip(NamedTuple):
@@ -64,7 +66,8 @@ def draw_grid(grid: Grid, style: Style) -> Figure:
     rows, columns = counts[::-1] if grid.across else counts
     aspect = 3 if grid.windows else 2
     margin = 0 if grid.across else 2 * style.line + _GAP
-    cell = (style.width - margin + _GAP) / columns - _GAP
+    apart = 2 * _GAP if grid.windows else _GAP  # so that a detail is seen to belong to the picture on its left
+    cell = (style.width - margin + apart) / columns - apart
     high = cell / aspect
     if 2 * high < _NARROWEST:
         raise InputError(
@@ -83,11 +86,12 @@ def draw_grid(grid: Grid, style: Style) -> Figure:
     def place(left: float, above: float, wide: float, tall: float) -> Axes:
         return figure.add_axes((left / style.width, 1 - (above + tall) / height, wide / style.width, tall / height))
 
+    offset = 0.25 * style.line + _GAP  # of a label's baseline from its pictures
     scales = metre_scales(grid.farthest)
     for number, (strip, label) in enumerate(zip(grid.strips, labels, strict=True)):
         for panorama, image in enumerate(strip.images):
             row, column = (panorama, number) if grid.across else (number, panorama)
-            left = margin + column * (cell + _GAP)
+            left = margin + column * (cell + apart)
             above = top + row * (high + _GAP)
             _show(axes := place(left, above, 2 * high, high), image, scales.get(strip.kind))
             if strip.remarks:
@@ -98,9 +102,9 @@ def draw_grid(grid: Grid, style: Style) -> Figure:
                 _show(detail := place(left + 2 * high, above, high, high), window.cut(image), scales.get(strip.kind))
                 _frame(axes, detail, window, image.shape[1])
         if grid.across:
-            figure.text((number * (cell + _GAP) + cell / 2) / style.width, 1 - (top - _GAP) / height, label, **_ABOVE)
+            figure.text((left + cell / 2) / style.width, 1 - (top - offset) / height, label, **_ABOVE)
         else:
-            figure.text((margin - _GAP) / style.width, 1 - (above + high / 2) / height, label, **_BESIDE)
+            figure.text((margin - offset) / style.width, 1 - (above + high / 2) / height, label, **_BESIDE)
 
     shown = [scale for kind, scale in scales.items() if any(strip.kind == kind for strip in grid.strips)]
     room = (style.width - margin) / len(shown)
@@ -111,10 +115,6 @@ def draw_grid(grid: Grid, style: Style) -> Figure:
         ticks = MaxNLocator(5, steps=[1, 2, 5, 10])
         figure.colorbar(mapping, axes, location="bottom", extend="max", label=scale.label, ticks=ticks)
     return figure
-
-
-_ABOVE: dict[str, Any] = {"ha": "center", "va": "bottom", "linespacing": 1.1}
-_BESIDE: dict[str, Any] = _ABOVE | {"rotation": 90, "rotation_mode": "anchor"}
 
 
 def _show(axes: Axes, image: np.ndarray, scale: Scale | None) -> None:

@@ -59,7 +59,7 @@ class Style:
 
 
 def render(draw: Callable[[Style], Figure], style: Style, formats: Sequence[str]) -> dict[str, bytes]:
-    """Draw a figure, and give its file in each format: ``pdf``, ``svg`` or ``png``. The same input gives the same bytes."""
+    """A figure's file in each format: ``pdf``, ``svg`` or ``png``. The same input gives the same bytes."""
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     files = {}
     with rc_context(_settings(style)), warnings.catch_warnings(record=True) as caught:

@@ -51,7 +51,7 @@ ALIGNMENTS = {
     "scale_shift": "scale and shift aligned",
     "disparity": "scale and shift aligned in inverse depth",
 }
-# The bands of 30° that have an AbsRel of their own, named by the edge nearer the equator, with their middles in degrees.
+# The bands of 30° with an AbsRel each, named by the edge nearer the equator, with their middles in degrees.
 LATITUDE_BANDS = {"n60": 75, "n30": 45, "n00": 15, "s00": -15, "s30": -45, "s60": -75}
 
 _DELTAS = {"d105": "δ1.05", "d110": "δ1.1", "d1": "δ1", "d2": "δ2", "d3": "δ3"}

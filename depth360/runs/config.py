@@ -83,7 +83,7 @@ def read_config(path: Path, holds: str = "model, data or trainer") -> Config:
 
 
 def peek(path: Path, keys: Iterable[str]) -> list[str | None]:
-    """Single values of a stored config as text, by their dotted keys. It takes a fraction of the time to read it all."""
+    """Single values of a stored config as text, by their dotted keys. That is much quicker than reading it all."""
     try:
         root = yaml.compose(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     except (OSError, yaml.YAMLError) as error:

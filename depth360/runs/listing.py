@@ -138,7 +138,7 @@ def _summary(run: RunFolder, edited: Callable[[Any], list[str]]) -> Summary:
 
 
 def _test_state(run: RunFolder, edited: Callable[[Any], list[str]]) -> tuple[TestState, str]:
-    """A run's test stands if each dataset that it was tested on has a result that does. The data on disk is not read."""
+    """A run's test stands if each of its test sets has a result that does. The data on disk is not read."""
     reasons: dict[str, str] = {}
     for file in run.evaluations.glob("*/metrics.json"):
         result = read_versioned(file, "result")

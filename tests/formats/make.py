@@ -90,7 +90,7 @@ def store(make, archive):
         make()
         for path in [*Path().rglob("job.log"), *(path for path in Path().rglob("*.png") if path.parts[0] != "data")]:
             path.unlink()
-        for path in Path().rglob("*.yaml"):
+        for path in [*Path().rglob("*.yaml"), *Path().rglob("metrics.json")]:
             path.write_text(path.read_text().replace(f"{Path.cwd()}/", ""))
         shutil.make_archive(str(archive), "xztar", owner="root", group="root")
 

@@ -12,6 +12,11 @@ class Cell(NamedTuple):
     place: Literal["", "best", "second"] = ""
     marks: tuple[str, ...] = ()  # each leads to a note
     cite: str = ""  # a key of the user's bibliography, which only LaTeX shows
+    spread: str = ""  # a score's standard deviation over seeds
+
+    @property
+    def whole(self) -> str:
+        return f"{self.text} ± {self.spread}" if self.spread else self.text
 
 
 class Note(NamedTuple):

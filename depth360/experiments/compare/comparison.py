@@ -9,6 +9,7 @@ from depth360.errors import InputError
 from depth360.experiments.compare.collect import Result, Row
 from depth360.experiments.compare.interval import Sample, half_width, read_sample
 from depth360.metrics.catalogue import METRICS, MetricInfo
+from depth360.runs.labels import dataset_heading
 
 
 class Score(NamedTuple):
@@ -28,7 +29,19 @@ class Comparison:
     rows: list[Row]  # each with at most one result per seed; maybe with none
     protocol: str
     example: Result | None  # one of the results, for what they share
-    heading: str = ""  # above its columns, where a table has several datasets
+    name: str = ""  # of the dataset, where a table or a figure shows it as a heading
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """The description of the panoramas that were scored; empty if there is no result."""
+        if self.example is None:
+            return {}
+        content = self.example.content
+        return content["dataset"] | {"panoramas": content["panoramas"], "partial": content["partial"]}
+
+    @property
+    def heading(self) -> str:
+        return dataset_heading(self.name, self.data) if self.name and self.data else self.name
 
     @property
     def own_alignment(self) -> str:
@@ -48,7 +61,7 @@ class Comparison:
         """
         alignments = {self.alignment(row) for row in self.rows if row.results}
         wanted = alignments.pop() if len(alignments) == 1 else self.own_alignment
-        whole = self.example is not None and not self.example.content["partial"]
+        whole = bool(self.data) and not self.data["partial"]
         rows = [row for row in self.rows if self.alignment(row) == wanted]
         return [row for row in rows if not row.quoted or (whole and row.quoted.protocol == self.protocol)]
 

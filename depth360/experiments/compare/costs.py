@@ -26,7 +26,8 @@ def cost_cell(cost: dict[str, Any], key: str, devices: Sequence[str]) -> Cell:
     if not cost:
         return Cell(BLANK)
     number = f" ({devices.index(cost['device']) + 1})" * (key == "latency_ms" and len(devices) > 1)
-    return Cell(f"{cost[key] / COSTS[key][1]:.1f}{number}")
+    value = cost[key] / COSTS[key][1]
+    return Cell(("<0.1" if 0 < value < 0.05 else f"{value:.1f}") + number)
 
 
 def device_note(devices: Sequence[str], height: int) -> Note:

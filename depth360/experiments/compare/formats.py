@@ -37,7 +37,7 @@ def show(table: Table) -> None:
         return "".join(f" ({mark})" if mark.isalpha() else f" {mark}" for mark in marks)
 
     def styled(cell: Cell) -> Text:
-        return Text(cell.text + marked(cell.marks), {"best": "bold", "second": "underline"}.get(cell.place, ""))
+        return Text(cell.whole + marked(cell.marks), {"best": "bold", "second": "underline"}.get(cell.place, ""))
 
     header = [
         (f"{block.heading * (k == 0)}\n" if table.has_headings else "") + text
@@ -64,7 +64,7 @@ def as_markdown(tables: Sequence[Table]) -> str:
 
     def styled(cell: Cell) -> str:
         form = {"best": "**{}**", "second": "<ins>{}</ins>"}.get(cell.place, "{}")
-        return form.format(text(cell.text)) + _superscript(cell.marks)
+        return form.format(text(cell.whole)) + _superscript(cell.marks)
 
     parts = []
     for table in tables:
@@ -110,7 +110,7 @@ def as_html(sections: Sequence[Table | Path]) -> str:
 def _html_table(table: Table) -> str:
     def styled(cell: Cell) -> str:
         form = {"best": "<b>{}</b>", "second": "<u>{}</u>"}.get(cell.place, "{}")
-        return f"<td>{form.format(html.escape(cell.text))}{_superscript(cell.marks)}</td>"
+        return f"<td>{form.format(html.escape(cell.whole))}{_superscript(cell.marks)}</td>"
 
     def heading(text: str, span: int = 1) -> str:
         return f'<th colspan="{span}">{html.escape(text)}</th>'

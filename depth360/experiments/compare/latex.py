@@ -1,7 +1,7 @@
 """Tables and figures as LaTeX floats, and a page that shows them. Names stay text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from depth360.experiments.compare.cells import Cell, Table
 
@@ -38,22 +38,34 @@ def as_latex(tables: Sequence[Table]) -> str:
     return "\n".join([SIGNATURE, *(line for table in tables for line in _float(table))])
 
 
+def is_wide(width: float) -> bool:
+    """Whether a figure of this many inches spans both columns."""
+    return width > (COLUMN + PAGE) / 2
+
+
 def figure_as_latex(name: str, caption: str, width: float) -> str:
     """A float for ``name``.pdf, which is ``width`` inches wide, and so is not scaled unless the column is narrower."""
-    kind = "figure*" if width > (COLUMN + PAGE) / 2 else "figure"
+    kind = "figure*" if is_wide(width) else "figure"
     lines = [SIGNATURE, f"\\begin{{{kind}}}[tp]", r"\centering", _at_most_a_line(f"\\includegraphics{{{name}.pdf}}")]
     return "\n".join([*lines, f"\\caption{{{_text(caption)}}}", f"\\label{{fig:{name}}}", f"\\end{{{kind}}}", ""])
 
 
-def page_as_latex(floats: Sequence[str]) -> str:
-    """A two-column document with the measures of a conference paper, which reads in the named files."""
+def page_as_latex(floats: Mapping[str, bool]) -> str:
+    """A two-column document with the measures of a conference paper, for named floats and whether each is wide."""
+    inputs = {name: f"\\input{{{name}.tex}}" for name in floats}
     lines = [
         SIGNATURE,
         r"\documentclass[10pt,twocolumn]{article}",
-        f"\\usepackage[letterpaper,textwidth={PAGE}in,textheight=8.875in,columnsep={PAGE - 2 * COLUMN}in]{{geometry}}",
+        f"\\usepackage[letterpaper,textwidth={PAGE}in,textheight=9.75in,columnsep={PAGE - 2 * COLUMN}in]{{geometry}}",
         r"\usepackage{amssymb,booktabs,graphicx,mathptmx}",
+        r"\pagestyle{empty}\renewcommand{\dbltopfraction}{0.9}\renewcommand{\textfraction}{0}",
+        r"\renewcommand{\topfraction}{1}\renewcommand{\dblfloatpagefraction}{0.9}\setcounter{dbltopnumber}{4}",
         r"\begin{document}",
-        *(f"\\input{{{name}.tex}}" for name in floats),
+        *(inputs[name] for name, wide in floats.items() if wide),
+        "% LaTeX holds wide floats back for the second page, so the first is dropped.",
+        r"\AddToHookNext{shipout/before}{\DiscardShipoutBox}\null\newpage\null\newpage",
+        *(inputs[name] for name, wide in floats.items() if not wide),
+        r"\null",
         r"\end{document}",
     ]
     return "\n".join([*lines, ""])
@@ -69,13 +81,15 @@ def _superscript(marks: Sequence[str]) -> str:
     return f"\\textsuperscript{{{','.join(map(_text, marks))}}}" if marks else ""
 
 
-def _cell(cell: Cell) -> str:
-    text = _text(cell.text)
-    if cell.place:  # the spread is set smaller, and takes no part in the ranking
-        mean, sign, spread = text.partition(r" $\pm$ ")
-        text = f"\\{'textbf' if cell.place == 'best' else 'underline'}{{{mean}}}{sign}{spread}"
-    text = re.sub(r"(?<=[\d}]) \$\\pm\$ ([\d.]+)$", r"{\\scriptsize$\\,\\pm\\,$\1}", text)
-    return text + f"~\\cite{{{cell.cite}}}" * bool(cell.cite) + _superscript(cell.marks)
+def _cell(cell: Cell, usual_spread: str) -> str:
+    """A score without a spread leaves room for that of the others in its column, so that the digits line up."""
+    text = {"best": "\\textbf{%s}", "second": "\\underline{%s}"}.get(cell.place, "%s") % _text(cell.text)
+    text += f"~\\cite{{{cell.cite}}}" * bool(cell.cite)
+    if not usual_spread:
+        return text + _superscript(cell.marks)
+    spread = f"{{\\scriptsize$\\,\\pm\\,${cell.spread or usual_spread}}}"
+    marks = f"\\rlap{{{_superscript(cell.marks)}}}" * bool(cell.marks)
+    return text + (spread + marks if cell.spread else f"{marks}\\phantom{{{spread}}}")
 
 
 def _at_most_a_line(content: str) -> str:
@@ -106,8 +120,10 @@ def _tabular(table: Table) -> list[str]:
             lines += [f"\\cmidrule(lr){{{first}-{last}}}"] * bool(block.heading)
             first = last + 1
     lines.append(row([_text(text) for block in table.blocks for text in block.header]))
+    columns = zip(*(line for _, cells in table.groups for line in cells), strict=True)
+    spreads = [max((cell.spread for cell in column), key=len) for column in columns]
     for group, cells in table.groups:
         lines.append(r"\midrule")
         lines += [row([f"\\multicolumn{{{table.width}}}{{l}}{{\\textit{{{_text(group)}}}}}"])] * bool(group)
-        lines += [row(list(map(_cell, line))) for line in cells]
+        lines += [row(list(map(_cell, line, spreads))) for line in cells]
     return [*lines, r"\bottomrule", r"\end{tabular}"]

@@ -72,9 +72,8 @@ def describe_columns(columns: Sequence[Comparison]) -> str:
     rules = [_rules(column, example) for column, example in scored]
     is_shared = len(scored) > 1 and len(set(rules)) == 1
     sentences = []
-    for (column, example), own_rules in zip(scored, rules, strict=True):
-        content = example.content
-        label = dataset_label(content["dataset"] | {"panoramas": content["panoramas"], "partial": content["partial"]})
+    for (column, _), own_rules in zip(scored, rules, strict=True):
+        label = dataset_label(column.data | {"name": column.name or column.data["name"]})
         share = truth_left_out(column)
         if is_shared:
             sentences.append(f"{label}, with {describe_share(share)} of the truth left out." if share else f"{label}.")

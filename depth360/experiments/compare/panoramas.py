@@ -89,13 +89,13 @@ def make_grid(
             scores = _scores(row, "absrel")
             remarks = ["" if math.isnan(scores[name]) else f"{scores[name]:.3f}" for name in ids]
             strips.append(Strip("Error", "error", list(error), remarks))
-    windows = _windows(details, errors / truths)
+    windows = _windows(details, np.abs(np.log(depths / truths)))
     return Grid(strips, details.max_depth or depth_limit(truths), title, windows, details.across)
 
 
 def most_telling(errors: np.ndarray, size: int) -> Window:
     """Where M methods' M×H×2H errors lie furthest apart; for one method, where it errs most. NaN counts for nothing."""
-    interest = np.nan_to_num(np.ptp(errors, axis=0) if len(errors) > 1 else errors[0]).clip(max=1)
+    interest = np.nan_to_num(np.ptp(errors, axis=0) if len(errors) > 1 else errors[0])
     height = len(interest)
     interest *= np.sin(np.pi * (np.arange(height) + 0.5) / height)[:, None]  # a pole's many pixels show little
     sums = uniform_filter(interest, size, mode="wrap", origin=-(size // 2))[: height - size + 1]
@@ -103,11 +103,11 @@ def most_telling(errors: np.ndarray, size: int) -> Window:
     return Window(int(top), int(left), size)
 
 
-def _windows(details: Details, relative_errors: np.ndarray) -> list[Window]:
-    _, count, height, _ = relative_errors.shape
+def _windows(details: Details, log_errors: np.ndarray) -> list[Window]:
+    _, count, height, _ = log_errors.shape
     if isinstance(details.zoom, bool):
         size = Window.around(0, 0, details.zoom_size, height).size
-        return [most_telling(relative_errors[:, k], size) for k in range(count)] if details.zoom else []
+        return [most_telling(log_errors[:, k], size) for k in range(count)] if details.zoom else []
     if len(details.zoom) != count:
         raise InputError(f"zoom has {len(details.zoom)} places for {count} panoramas. Give one for each.")
     return [Window.around(*place, details.zoom_size, height) for place in details.zoom]

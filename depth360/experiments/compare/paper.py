@@ -1,6 +1,7 @@
 """A paper file: its tables and figures, and the files that they become."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,7 +48,9 @@ class Paper:
             write_text(out / f"{name}.tex", latex.figure_as_latex(name, figure.caption, figure.width))
             for suffix, content in figure.files.items():
                 write_bytes(out / f"{name}.{suffix}", content)
-        write_text(out / f"{_PAGE}.tex", latex.page_as_latex([*self.tables, *self.figures]))
+        floats = {name: table.wide for name, table in self.tables.items()}
+        floats |= {name: latex.is_wide(figure.width) for name, figure in self.figures.items()}
+        write_text(out / f"{_PAGE}.tex", latex.page_as_latex(floats))
         write_text(out / "report.html", formats.as_html([*self.tables.values(), *self.pictures(out)]))
 
     def pictures(self, out: Path) -> list[Path]:
@@ -77,13 +80,13 @@ def _check_names(names: list[str]) -> None:
     for name in names:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,80}", name) or name.lower() in taken:
             raise InputError(
-                f"{name!r} names the files of a table or figure. Give each a name of its own, of letters, digits, - and "
-                f"_, other than {_PAGE} and report."
+                f"{name!r} names the files of a table or figure. Give each a name of its own, of letters, digits, "
+                f"- and _, other than {_PAGE} and report."
             )
         taken.add(name.lower())
 
 
-def _check_ours(out: Path, name: str, suffixes: Any) -> None:
+def _check_ours(out: Path, name: str, suffixes: Iterable[str]) -> None:
     source = out / f"{name}.tex"
     present = [file for file in (source, *(out / f"{name}.{suffix}" for suffix in suffixes)) if file.is_file()]
     if present and not (source.is_file() and source.read_bytes().startswith(latex.SIGNATURE.encode())):

@@ -60,8 +60,8 @@ class Drawn(NamedTuple):
 
 class _Content(NamedTuple):
     draw: Callable[[Style], Figure]
-    caption: str  # where the user gives none
-    facts: str  # follow any caption
+    subject: str  # this and the facts are the caption, unless the user gives one
+    facts: str
 
 
 @dataclass
@@ -83,9 +83,9 @@ class PaperFigures:
         entries = Entries(place, content if isinstance(content, dict) else {}, (*_COMMON, *_KINDS[kind]))
         style = self._style(entries)
         figure: _Content = getattr(self, f"_{kind}")(entries)
-        caption = entries.text("caption", figure.caption)
+        caption = entries.text("caption", f"{figure.subject} {figure.facts}")
         with within(place):
-            return Drawn(render(figure.draw, style, _FORMATS), f"{caption} {figure.facts}".strip(), style.width)
+            return Drawn(render(figure.draw, style, _FORMATS), caption, style.width)
 
     def _style(self, entries: Entries) -> Style:
         def giving(key: str) -> Entries:

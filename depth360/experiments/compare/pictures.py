@@ -44,9 +44,9 @@ def draw(comparison: Comparison, metric: str, out: Path, suffix: str, drawn: set
         path = out / f"curves{suffix}{f'_{number}' * (number > 1)}.png"
         files.append(_save(path, partial(draw_charts, panels, title, columns=3)))
     rows = [row for row in rows if panoramas.kept_by_all([row])]
-    if comparison.example and rows and (ids := panoramas.kept_by_all(rows)[:_MAX_PANORAMAS]):
+    if rows and (ids := panoramas.kept_by_all(rows)[:_MAX_PANORAMAS]):
         named = [replace(row, name=row.name + f", seed {row.results[0].seed}" * (len(row.results) > 1)) for row in rows]
-        title = dataset_label(comparison.example.content["dataset"]) + remark
+        title = dataset_label(comparison.data) + remark
         grid = panoramas.make_grid(replace(comparison, rows=named), ids, panoramas.Details(), title)
         files.append(_save(out / f"grid{suffix}.png", partial(draw_grid, grid), width=0.4 + 3.15 * len(ids)))
     return files

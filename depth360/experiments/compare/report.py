@@ -93,7 +93,7 @@ def _told_apart(tables: list[Table]) -> list[Table]:
 
 
 def _published_tables(columns: Sequence[Comparison]) -> list[Table]:
-    tested = [column.example.content["dataset"] for column in columns if column.example]
+    tested = [column.data for column in columns if column.data]
     names = dict.fromkeys(data["name"] for data in tested if data["name"] in DATASETS and is_benchmark(data))
     if not names:
         print("note: published scores are shown only beside tests on Stanford2D3D or Matterport3D.")

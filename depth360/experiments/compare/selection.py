@@ -9,7 +9,6 @@ from depth360.errors import InputError, some
 from depth360.experiments.compare.collect import Result, Row
 from depth360.experiments.compare.comparison import Comparison, check_known, conditions, example_of, narrowed
 from depth360.experiments.compare.published import Quoted, is_benchmark
-from depth360.runs.labels import dataset_heading
 
 Conditions = tuple[Any, ...]
 DATASET_KEYS = ("name", "test", "split", "height", "fingerprint")
@@ -72,7 +71,7 @@ def select(
     columns = [_column(methods, dataset, key, protocol) for dataset, key in chosen]
     if len({column.heading for column in columns}) < len(columns):
         raise InputError("Two datasets have the same heading. Name each once.")
-    generated = [one.heading for one in columns if one.example and one.example.content["dataset"]["generated"]]
+    generated = [one.heading for one in columns if one.data.get("generated")]
     if generated and (published := [method.name for method in methods if method.published]):
         raise InputError(
             f"Published scores ({some(published)}) are never set beside scores on generated scenes "
@@ -143,16 +142,11 @@ def _describe(pairs: Sequence[tuple[Row, Result]]) -> str:
 
 def _column(methods: Sequence[Method], dataset: Dataset, key: Conditions | None, protocol: str) -> Comparison:
     rows = [_cell(method, key, protocol) for method in methods]
-    example = example_of(rows, protocol)
-    heading = dataset.heading
-    name = dataset.wanted
-    if example:
-        data = example.content["dataset"] | {"partial": example.content["partial"]}
-        heading = dataset_heading(heading, data)
-        name = data["name"] if is_benchmark(data) else ""
-    for row, method in zip(rows, methods, strict=True):
-        row.quoted = method.published.get(str(name))
-    return Comparison(rows, protocol, example, heading)
+    column = Comparison(rows, protocol, example_of(rows, protocol), dataset.heading)
+    if not column.data or is_benchmark(column.data):
+        for row, method in zip(rows, methods, strict=True):
+            row.quoted = method.published.get(column.data.get("name", dataset.wanted))
+    return column
 
 
 def _cell(method: Method, key: Conditions | None, protocol: str) -> Row:

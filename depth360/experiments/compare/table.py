@@ -116,7 +116,7 @@ def _switches(rows: Sequence[Row], layout: Layout) -> _Part:
 
 def _costs(columns: Sequence[Comparison], layout: Layout) -> _Part:
     """Each row's cost at the first dataset's height, since it depends on that."""
-    heights = [column.example.content["dataset"]["height"] if column.example else 0 for column in columns]
+    heights = [column.data.get("height", 0) for column in columns]
     height = next(filter(None, heights), 0)
     like = [column.rows for column, own in zip(columns, heights, strict=True) if own == height]
     costs = [next(filter(None, map(cost_of, line)), {}) if layout.cost else {} for line in zip(*like, strict=True)]
@@ -149,10 +149,12 @@ def _scores(
             if score is None:
                 cells.append(Cell(BLANK))
                 continue
-            text = f"{layout.rounded(metric, score.mean):f}"
-            if layout.spread and score.deviation is not None:
-                text += f" ± {layout.rounded(metric, score.deviation):f}"
-            cells.append(Cell(text, places[metric].get(row.name, ""), () if at_name else marks.of(column, row)))
+            mean = f"{layout.rounded(metric, score.mean):f}"
+            spread = (
+                "" if score.deviation is None or not layout.spread else f"{layout.rounded(metric, score.deviation):f}"
+            )
+            own_marks = () if at_name else marks.of(column, row)
+            cells.append(Cell(mean, places[metric].get(row.name, ""), own_marks, spread=spread))
         if differences and baseline:
             difference = differences.get(row.name)
             cells.append(Cell("baseline") if row is baseline else _difference(difference, layout, row, baseline))
@@ -188,7 +190,7 @@ def _ranking_note(columns: Sequence[Comparison], cells: Sequence[Sequence[Cell]]
     text = "The best is bold" + ", and the second best underlined" * ("second" in places)
     scored = sum(bool(row.results or row.quoted) for column in columns for row in column.rows)
     if scored > sum(len(column.alike()) for column in columns):
-        text += ", whatever the protocol" if layout.rank_all else ", among scores of one protocol and alignment"
+        text += ", whatever the protocol" if layout.rank_all else ". Other protocols and alignments are not ranked"
     return [Note(f"{text}.")]
 
 
@@ -205,11 +207,9 @@ def _facts(column: Comparison, row: Row) -> dict[str, Any]:
         facts = {"protocol": quoted.protocol or "unknown", "alignment": quoted.alignment, "published_in": quoted.source}
         return {"dataset": quoted.dataset, **facts}
     facts = {}
-    if column.example:
-        content = column.example.content
-        data = content["dataset"]
-        facts = {"dataset": data["name"], **{key: data[key] for key in ("generated", "split", "height", "fingerprint")}}
-        facts |= {"panoramas": content["panoramas"], "partial": content["partial"], "protocol": column.protocol}
+    if data := column.data:
+        keys = ("generated", "split", "height", "fingerprint", "panoramas", "partial")
+        facts = {"dataset": data["name"], **{key: data[key] for key in keys}, "protocol": column.protocol}
     kind = row.results[0].content["kind"] if row.results else None
     return facts | {
         "truth_left_out": notes.truth_left_out(column),
@@ -237,4 +237,4 @@ def _difference(difference: Difference | None, layout: Layout, *rows: Row) -> Ce
 def _length(blocks: Sequence[Block], cells: Sequence[Sequence[Cell]]) -> int:
     """About how many characters a line takes, with two between neighbours."""
     header = [text for block in blocks for text in block.header]
-    return sum(2 + max(len(text), *(len(line[k].text) for line in cells)) for k, text in enumerate(header))
+    return sum(2 + max(len(text), *(len(line[k].whole) for line in cells)) for k, text in enumerate(header))
