@@ -60,6 +60,7 @@ def page_as_latex(floats: Mapping[str, bool]) -> str:
         r"\usepackage{amssymb,booktabs,graphicx,mathptmx}",
         r"\pagestyle{empty}\renewcommand{\dbltopfraction}{0.9}\renewcommand{\textfraction}{0}",
         r"\renewcommand{\topfraction}{1}\renewcommand{\dblfloatpagefraction}{0.9}\setcounter{dbltopnumber}{4}",
+        r"\renewcommand{\floatpagefraction}{0.9}\makeatletter\setlength{\@fptop}{0pt}\makeatother",
         r"\begin{document}",
         *(inputs[name] for name, wide in floats.items() if wide),
         "% LaTeX holds wide floats back for the second page, so the first is dropped.",

@@ -1,4 +1,4 @@
-"""The methods that a paper file names, and each table's or figure's choice among them."""
+"""The methods and datasets that a paper file names, and each table's or figure's choice among them."""
 
 import re
 from collections.abc import Sequence
@@ -16,11 +16,12 @@ from depth360.metrics.published import PAPERS
 
 
 class Methods:
-    """Reads the ``methods`` of a file in ``folder``. Paths are looked for beside the file first."""
+    """Reads the ``methods`` and ``datasets`` of a file in ``folder``. Paths are looked for beside the file first."""
 
     def __init__(self, file: Entries, folder: Path) -> None:
         self._folder = folder
         self._collected: dict[tuple[str, ...], list[Row]] = {}
+        self._datasets = _datasets(file, "datasets")
         self.named = {name: self._read(name, entry) for name, entry in file.named("methods").items()}
 
     def path(self, written: str) -> Path:
@@ -44,6 +45,15 @@ class Methods:
         if unknown := [name for name in listed if name not in known]:
             raise InputError(f"{place} names {unknown[0]!r}. Choose from {some(list(map(repr, known)))}.")
         return [replace(known[name], group=group) for group, names in groups.items() for name in names]
+
+    def datasets(self, entries: Entries, key: str) -> list[Dataset]:
+        """Those under ``key``, with the file's headings. By default the file's, unless rows come ``from`` a folder."""
+        if key not in entries:
+            return [] if "from" in entries else self._datasets
+        own = _datasets(entries, key)
+        if isinstance(entries.get(key), dict):
+            return own
+        return [next((d for d in self._datasets if one.wanted in (d.heading, d.wanted)), one) for one in own]
 
     def _rows(self, entries: Entries) -> list[Row]:
         folders = tuple(entries.texts("from"))
@@ -69,7 +79,7 @@ class Methods:
         return Method(name, _named_rows(entries, rows) if "row" in entries else rows, cite=cite)
 
 
-def datasets_of(entries: Entries, key: str) -> list[Dataset]:
+def _datasets(entries: Entries, key: str) -> list[Dataset]:
     """The datasets under ``key``: words, or a mapping from each heading to a word or to the facts that choose it."""
     if not isinstance(entries.get(key), dict):
         return [Dataset(word, word) for word in entries.texts(key)]

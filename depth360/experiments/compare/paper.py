@@ -11,7 +11,7 @@ from depth360.experiments.compare import formats, latex
 from depth360.experiments.compare.cells import Table
 from depth360.experiments.compare.costs import COSTS
 from depth360.experiments.compare.entries import Entries, as_text, within
-from depth360.experiments.compare.methods import Methods, datasets_of
+from depth360.experiments.compare.methods import Methods
 from depth360.experiments.compare.selection import select
 from depth360.experiments.compare.table import USUAL_METRICS, Layout, make_table
 from depth360.runs.config import read_config
@@ -64,7 +64,7 @@ def read_paper(path: Path, predict: PredictAgain | None) -> Paper:
         file = Entries("", content, _FILE_KEYS)
         _check_names([*file.named("tables"), *file.named("figures")])
         methods = Methods(file, path.parent)
-        tables = {name: _table(name, entry, file, methods) for name, entry in file.named("tables").items()}
+        tables = {name: _table(name, entry, methods) for name, entry in file.named("tables").items()}
         if not predict or not file.named("figures"):
             return Paper(tables, {})
         from depth360.experiments.compare.paper_figures import PaperFigures  # Matplotlib is slow to import
@@ -93,14 +93,14 @@ def _check_ours(out: Path, name: str, suffixes: Iterable[str]) -> None:
         raise InputError(f"{present[0]} was not written by compare, and would be replaced. Give another --out.")
 
 
-def _table(name: str, content: Any, file: Entries, methods: Methods) -> Table:
+def _table(name: str, content: Any, methods: Methods) -> Table:
     entries = Entries(f"tables.{name}", content, _TABLE_KEYS)
     protocol = entries.text("protocol", "standard")
     chosen = methods.chosen(entries, protocol)
     layout = _layout(name, entries)
     if layout.baseline not in (None, *(names := [method.name for method in chosen if method.rows])):
         raise entries.wrong("baseline", f"one of {some(list(map(repr, names)))}")
-    datasets = datasets_of(entries if "datasets" in entries or "from" in entries else file, "datasets")
+    datasets = methods.datasets(entries, "datasets")
     with within(entries.place):
         return make_table(select(chosen, datasets, protocol, layout.metrics), layout)
 

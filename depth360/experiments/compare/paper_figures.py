@@ -15,7 +15,7 @@ from depth360.experiments.compare.comparison import Comparison, check_known
 from depth360.experiments.compare.costs import cost_of
 from depth360.experiments.compare.entries import Entries, is_number, within
 from depth360.experiments.compare.latex import COLUMN, PAGE
-from depth360.experiments.compare.methods import Methods, datasets_of
+from depth360.experiments.compare.methods import Methods
 from depth360.experiments.compare.notes import departure, describe_columns
 from depth360.experiments.compare.selection import Method, select
 from depth360.experiments.sweep.trials import read_outcome
@@ -108,7 +108,9 @@ class PaperFigures:
             data = charts.one_validation_set(logs)
             panels = [charts.convergence(logs, self._looks, metric, clock) for metric in metrics]
         facts = f"{dataset_label(data)}." + f" {_BANDS}" * _has_bands(panels)
-        return _Content(_charts(entries, panels, dataset_heading(data["name"], data)), "Convergence.", facts)
+        is_training = any(metric.startswith("train/") for metric in metrics)
+        title = dataset_heading(data["name"], data | {"split": "train"} if is_training else data)
+        return _Content(_charts(entries, panels, title), "Convergence.", facts)
 
     def _latitude(self, entries: Entries) -> _Content:
         column = self._column(entries)
@@ -165,7 +167,8 @@ class PaperFigures:
         measured = self._having(
             entries, {method.name: bool(method.rows) for method in methods}, "only published scores"
         )
-        datasets = datasets_of(entries, "dataset") or datasets_of(self.file, "datasets")[:1]
+        datasets = self.methods.datasets(entries, "dataset")
+        datasets = datasets if "dataset" in entries else datasets[:1]
         with within(entries.place):
             column, *others = select([method for method in methods if method.name in measured], datasets, protocol)
             if others:
