@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from pytest import approx
 
 from tests.support import miniature as mini
@@ -61,11 +62,11 @@ def test_saved_predictions_score_as_their_checkpoint_does(run, trained):
 
 def test_every_faulty_prediction_is_named_and_nothing_is_scored(run):
     Path("pred/test0.npy").unlink()
-    mini.write("pred/test1.npy", np.ones((8, 16)))
+    mini.write("pred/test1.npy", np.ones((8, 8)))
     mini.write("pred/test2.npy", np.full((16, 32), np.inf))
     printed = run(*SCORE, status=2)
     assert "test0: has no prediction" in printed
-    assert "test1.npy: is 8×16, not 16×32" in printed
+    assert "test1.npy: is 8×8. A full equirectangular" in printed
     assert "test2.npy: holds NaN or infinite" in printed
     assert not Path("runs").exists()
 
@@ -139,3 +140,70 @@ def test_predictions_that_are_no_depth_are_counted_beside_the_score(run, behind,
     [kept] = read_json("out/metrics.json")["notes"]
     assert note in kept
     assert note in run("compare", "out")
+
+
+def write_predictions(change):
+    for name in ("test0", "test1", "test2"):
+        depth = mini.content(name)[1]
+        mini.write(f"pred/{name}.npy", change(np.where(depth > 0, depth, 1)).astype(np.float32))
+
+
+def test_an_exact_disparity_scores_0_under_every_protocol_and_is_never_taken_for_depth(run):
+    write_predictions(lambda depth: 3 / depth - 1)
+    Path("own.yaml").write_text("evaluation.protocols: [hohonet, omnifusion, {name: fitted, align: scale_shift}]")
+    printed = run(*SCORE, "-c", "own.yaml", status=2)
+    assert "negative scale for 3 of 3 panoramas" in printed
+    assert "Give --pred_kind disparity" in printed
+    assert not Path("runs").exists()
+    assert "Most predictions fall where the truth rises" in run(*SCORE, "--evaluation.protocols=[]")
+    run(*SCORE, "-c", "own.yaml", "--pred_kind=disparity")
+    result = read_json("runs/pred/eval/folder-test-2/metrics.json")
+    assert (result["kind"], set(result["alignment"].values()), result["notes"]) == ("disparity", {"disparity"}, [])
+    assert [scores["absrel"] for scores in result["scores"].values()] == approx([0] * 4, abs=1e-6)
+    assert "aligned in inverse depth" in result["descriptions"]["omnifusion"]
+
+
+def test_disparity_is_resized_as_disparity_and_fitted_on_each_protocols_own_pixels(run):
+    rng = np.random.default_rng(0)
+    expected = {10: [], 2: []}
+    for name in ("test0", "test1", "test2"):
+        truth = mini.content(name)[1].astype(float)
+        large = np.kron(900 / np.maximum(truth, 0.5), np.ones((2, 2))) + rng.uniform(0, 400, (32, 64))
+        mini.write(f"pred/{name}.png", large := large.astype(np.uint16))
+        wrapped = Image.fromarray(np.tile(large, 3).astype(np.float32))
+        small = np.array(wrapped.resize((96, 16), Image.Resampling.BILINEAR))[:, 32:64]
+        for limit, errors in expected.items():
+            valid = (truth > 0) & (truth <= limit)
+            inverse = np.polyval(np.polyfit(small[valid], 1 / truth[valid], 1), small[valid])
+            errors.append(np.abs(1 / np.maximum(inverse, 1 / limit) - truth[valid]).mean())
+    options = ["--pred_kind=disparity", "--pred_format=png", "--evaluation.protocols=[{name: near, max_depth: 2}]"]
+    assert "Resized 3 of 3 predictions, as disparity, from 32×64 to 16×32" in run(*SCORE, *options, "--out=out")
+    result = read_json("out/metrics.json")
+    assert result["predictions"]["resized"] == {"32×64": 3}
+    assert [scores["mae"] for scores in result["scores"].values()] == approx(np.mean([*expected.values()], 1), rel=1e-4)
+
+
+def test_relative_depth_is_aligned_and_wrong_kinds_are_refused(run):
+    write_predictions(lambda depth: 40 * depth)
+    assert "note" not in run(*SCORE, "--pred_align=median", "--evaluation.protocols=[]", "--out=out")
+    result = read_json("out/metrics.json")
+    assert (result["scores"]["standard"]["absrel"], result["alignment"]) == (
+        approx(0, abs=1e-6),
+        {"standard": "median"},
+    )
+    assert "probably hold depth" in run(*SCORE, "--pred_kind=disparity", status=2)
+    assert "Leave out --pred_scale" in run(*SCORE, "--pred_kind=disparity", "--pred_scale=2", status=2)
+    mini.write("pred/test1.npy", -mini.content("test1")[1])
+    assert "1 of 3 panoramas (test1): near and far are swapped. Check" in run(
+        *SCORE, "--pred_align=scale_shift", status=2
+    )
+
+
+def test_error_by_distance_pools_the_pixels_of_each_bin(run):
+    run(*SCORE, "--evaluation.protocols=[]", "--data.batch_size=2", "--out=out")
+    profile = read_json("out/metrics.json")["by_distance"]
+    truth = np.array([mini.content(f"test{k}")[1] for k in range(3)])
+    error = np.abs(np.array([prediction(f"test{k}") for k in range(3)]) - truth)
+    bins = [(truth > 0.5 * k) & (truth <= 0.5 * (k + 1)) for k in range(20)]
+    assert profile["pixels"] == [inside.sum() for inside in bins]
+    assert profile["absrel"] == approx([(error[b] / truth[b]).mean() if b.any() else None for b in bins])

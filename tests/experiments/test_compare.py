@@ -1,4 +1,3 @@
-import json
 import shutil
 import subprocess
 import sys
@@ -10,12 +9,10 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from depth360.__main__ import main as command_line
 from depth360.experiments.compare.interval import Sample, half_width, scene_effects
 from tests.support import miniature as mini
 from tests.support.commands import PRIOR, ROOT, read_csv, read_json
-
-AWKWARD, FORMULA = "a_b & <c> 50%", "=1+1"
+from tests.support.results import AWKWARD, FORMULA, edit, scores
 
 
 def sample(scores, scenes):
@@ -64,41 +61,6 @@ def test_a_pooled_root_is_pulled_as_its_derivative_says():
     )
 
 
-@pytest.fixture(scope="module")
-def tested(tmp_path_factory):
-    """Two settings × two seeds, trained and tested, without their checkpoints."""
-    folder = tmp_path_factory.mktemp("tested")
-    for name, option in ((AWKWARD, "--model.max_depth=10"), (FORMULA, "--model.max_depth=2")):
-        for seed in (0, 1):
-            run = folder / name / f"seed{seed}"
-            more = [
-                "--model.lr=0.02",
-                "--trainer.max_epochs=2",
-                f"--seed_everything={seed}",
-                "--evaluation.panoramas=0",
-            ]
-            assert command_line(["fit", *PRIOR, option, *more, f"--run_dir={run}"]) == 0
-            assert command_line(["test", f"--ckpt_path={run}/checkpoints/best.ckpt", "--evaluation.panoramas=1"]) == 0
-            shutil.rmtree(run / "checkpoints")
-    return folder
-
-
-@pytest.fixture
-def runs(tested):
-    shutil.copytree(tested, "runs")
-    return [Path("runs", AWKWARD), Path("runs", FORMULA)]
-
-
-def edit(path, change):
-    content = read_json(path)
-    change(content)
-    Path(path).write_text(json.dumps(content))
-
-
-def scores(folder, metric, protocol="standard"):
-    return [read_json(path)["scores"][protocol][metric] for path in sorted(folder.glob("*/eval/*/metrics.json"))]
-
-
 @pytest.mark.parametrize("protocol", ["standard", "omnifusion"])
 def test_seeds_are_gathered_and_set_against_the_baseline(run, runs, protocol):
     run(
@@ -130,7 +92,7 @@ def test_names_stay_text_in_every_format_and_the_report_stands_alone(run, runs):
     best = min(np.mean(scores(folder, "rmse")) for folder in runs)
     latex, markdown, page = (Path("out", name).read_text() for name in ("table.tex", "table.md", "report.html"))
     assert r"a\_b \& \textless{}c\textgreater{} 50\%" in latex
-    assert f"\\textbf{{{best:.4f} " in latex
+    assert f"\\textbf{{{best:.4f}}}" in latex
     assert "Protocol: standard (each image alone" in latex.partition(r"\caption")[2]
     assert r"| a\_b \& \<c\> 50% |" in markdown
     assert f"**{best:.4f} ±" in markdown

@@ -158,3 +158,15 @@ def test_a_protocols_name_means_one_thing():
         with_standard([Protocol("unifuse", max_depth=5)])
     with pytest.raises(InputError, match="min_depth < max_depth"):
         Protocol("mine", min_depth=11)
+
+
+def test_alignment_in_inverse_depth_stays_within_the_range_and_a_reversed_fit_is_refused():
+    truth = np.array([[1.0, 1, 2, 2], [4, 4, 8, 8]])
+    disparity = np.array([[9.0, 9, 7, 7], [6, 6, 6, 1]])
+    inverse = np.polyval(np.polyfit(disparity.ravel(), 1 / truth.ravel(), 1), disparity)
+    assert inverse.min() < 0.1
+    for limit, end in ((10, 10), (None, 8)):
+        scores = score(1 / disparity, truth, Protocol("inverse", max_depth=limit, align="disparity"))
+        assert scores["mae"] == approx(np.abs(1 / np.maximum(inverse, 1 / end) - truth).mean())
+    with pytest.raises(ValueError, match="negative scale"):
+        score(disparity, truth, Protocol("fitted", align="scale_shift"))

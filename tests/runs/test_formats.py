@@ -1,5 +1,6 @@
 """What earlier releases stored must open whole. tests/formats/ has an archive for each format version."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -57,6 +58,8 @@ def test_the_study_is_complete_and_compares(run, runs):
     shown = {row["row"]: float(row["absrel"]) for row in read_csv("report/table.csv")}
     expected = {folder.parent.name: recorded_scores(folder)["standard"]["absrel"] for folder in runs}
     assert shown == pytest.approx(expected, rel=1e-5)
+    listed = json.loads(run("runs", "study", "--json"))
+    assert [(one["status"], one["epochs"], one["test"]) for one in listed] == [("finished", 1, "stands")] * len(runs)
 
 
 def test_every_setting_that_a_stored_run_lacks_is_declared_and_compared(run, runs):
