@@ -7,7 +7,7 @@ import torch
 
 from depth360.runs.cost import device_name
 
-NAMES = ("networks", "parts", "boundary", "loader", "overhead", "commands", "photos", "compare", "stitch")
+NAMES = ("networks", "parts", "boundary", "loader", "overhead", "commands", "photos", "compare", "runs", "stitch")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {unknown.pop()}. Choose from {', '.join(NAMES)}.")

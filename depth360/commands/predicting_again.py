@@ -54,12 +54,13 @@ def predict_again(row: Row, ids: Sequence[str], trust: Collection[str]) -> dict[
 
     split = content["dataset"]["split"]
     usual = Score if "predictions" in content else Test if split == "test" else Validate
+    command = type(usual.__name__, (usual,), {"score": predict})  # it loads and checks everything as it did then
     flags = [f"--{key}={value}" for key, value in inputs.items() if value is not None]
     flags += [f"--split={split}"] if usual is Score else [*_overrides(content), *(f"--trust={one}" for one in trust)]
     with tempfile.TemporaryDirectory() as scratch:
         write_yaml(config := Path(scratch, "data.yaml"), {"data": stored["data"], "evaluation": {"protocols": []}})
         try:
-            type(usual.__name__, (usual,), {"score": predict})([f"--config={config}", *flags]).run()
+            command([f"--config={config}", *flags]).run()
         except InputError as error:
             raise InputError(f"The result in {file.parent} cannot be predicted again. {error}\n{_REMEDY}") from None
     return found
@@ -74,7 +75,7 @@ def _overrides(content: Config) -> list[str]:
 
 
 def _check_unchanged(then: Config, now: Config) -> None:
-    facts = {key: now[key] for key in ("checkpoint", "predictions", "dataset", "code") if key in now}
+    facts: Config = {key: now[key] for key in ("checkpoint", "predictions", "dataset", "code") if key in now}
     if changes := Basis.of_result(then).changes(Basis.of_result(facts)):
         raise InputError(f"These have changed since: {', '.join(changes)}.")
 

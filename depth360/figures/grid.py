@@ -125,7 +125,7 @@ def _show(axes: Axes, image: np.ndarray, scale: Scale | None) -> None:
 
 def _frame(whole: Axes, detail: Axes, window: Window, columns: int) -> None:
     """Outline the window in the panorama, on both sides of the seam, and its enlargement."""
-    pen: dict[str, Any] = {"fill": False, "edgecolor": _FRAME, "linewidth": 0.7}
+    pen: dict[str, Any] = {"fill": False, "edgecolor": _FRAME}
     for left in (window.left, window.left - columns):
-        whole.add_artist(Rectangle((left - 0.5, window.top - 0.5), window.size, window.size, **pen))
-    detail.add_artist(Rectangle((0, 0), 1, 1, transform=detail.transAxes, **pen | {"linewidth": 1.4}))
+        whole.add_artist(Rectangle((left - 0.5, window.top - 0.5), window.size, window.size, linewidth=0.7, **pen))
+    detail.add_artist(Rectangle((0, 0), 1, 1, transform=detail.transAxes, linewidth=1.4, **pen))

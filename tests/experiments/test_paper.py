@@ -8,7 +8,7 @@ import yaml
 from pytest import approx
 
 from tests.support.commands import read_csv, read_json
-from tests.support.results import AWKWARD, FORMULA, edit
+from tests.support.results import FORMULA, edit
 
 
 def add_result(folder, dataset, absrel, alignment="none"):
@@ -112,6 +112,7 @@ def test_published_scores_never_stand_beside_generated_ones_or_in_another_splits
     ]
     edit("r/a/s/metrics.json", lambda result: result["dataset"].update(split="val"))
     assert table(methods, datasets="stanford2d3d", metrics="absrel")[3] == ["Doe", "–"]
+    assert "Missing from Doe: none published" in Path("out/t.md").read_text("utf-8")
 
 
 def test_a_column_holds_one_set_of_conditions(table, runs):

@@ -89,5 +89,6 @@ def test_a_damaged_run_is_one_marked_row(run, runs):
 def test_runs_and_a_papers_tables_need_neither_pytorch_nor_matplotlib(runs, tmp_path):
     Path("p.yaml").write_text("tables: {t: {from: runs}}")
     commands = [["runs", str(tmp_path / "runs")], ["compare", str(tmp_path / "p.yaml"), f"--out={tmp_path}/out"]]
-    code = f"import sys, cli; sys.exit(any(map(cli.main, {commands})) or bool({{'torch', 'matplotlib'}} & {{*sys.modules}}))"
+    loaded = "bool({'torch', 'matplotlib'} & set(sys.modules))"
+    code = f"import sys, cli; sys.exit(any(map(cli.main, {commands})) or {loaded})"
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True, capture_output=True)

@@ -74,7 +74,7 @@ class Comparison:
     def values(self, row: Row, metric: str) -> list[float]:
         """One for each seed; none unless every seed has it."""
         scores = [row.quoted.scores] if row.quoted else [one.content["scores"][self.protocol] for one in row.results]
-        values = [one[metric] for one in scores if one.get(metric) is not None]
+        values = [value for one in scores if (value := one.get(metric)) is not None]
         return values if len(values) == len(scores) else []
 
     def score(self, row: Row, metric: str) -> Score | None:

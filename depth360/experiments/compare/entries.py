@@ -1,6 +1,7 @@
 """Reading typed values from a mapping in a YAML file, with messages that name their place."""
 
 import math
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,7 +28,9 @@ class Entries:
         return f"{self.place}.{key}".lstrip(".")
 
     def wrong(self, key: str, remedy: str) -> InputError:
-        return InputError(f"{self.at(key)} is {self.get(key, 'missing')!r}; give {remedy}.")
+        found = repr(self._content[key]) if key in self else "missing"
+        is_quoted = re.fullmatch(r"'([\d.]+|true|false)'", found)
+        return InputError(f"{self.at(key)} is {found}; give {remedy}{', without quotes' * bool(is_quoted)}.")
 
     def text(self, key: str, default: str = "") -> str:
         return as_text(self.at(key), self._content[key]) if key in self else default

@@ -126,5 +126,5 @@ def _tabular(table: Table) -> list[str]:
     for group, cells in table.groups:
         lines.append(r"\midrule")
         lines += [row([f"\\multicolumn{{{table.width}}}{{l}}{{\\textit{{{_text(group)}}}}}"])] * bool(group)
-        lines += [row(list(map(_cell, line, spreads))) for line in cells]
+        lines += [row(list(map(_cell, line, spreads, strict=True))) for line in cells]
     return [*lines, r"\bottomrule", r"\end{tabular}"]

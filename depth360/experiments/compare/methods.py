@@ -65,7 +65,7 @@ class Methods:
     def _read(self, name: str, entry: Any) -> Method:
         place = f"methods.{name}"
         entry = entry if isinstance(entry, dict) else {"from": entry}
-        keys = ("from", "row")
+        keys: tuple[str, ...] = ("from", "row")
         if "published" in entry:
             keys = ("published", *("source", "alignment", "protocol") * isinstance(entry["published"], dict))
         entries = Entries(place, entry, (*keys, "cite"))

@@ -48,7 +48,8 @@ def methods_of(rows: Sequence[Row], protocol: str) -> list[Method]:
     for (_, label), family in families.items():
         covered = [one for row in family for one in _by_conditions(row, protocol)]
         is_unique = sum(other == label for _, other in families) == 1
-        if len(set(covered)) == len(covered):
+        is_one = len({row.place for row in family}) == 1 or all(row.results for row in family)
+        if is_one and len(set(covered)) == len(covered):
             methods.append(Method(label if is_unique else family[0].name, family))
         else:
             methods += [Method(row.name, [row]) for row in family]
@@ -143,9 +144,11 @@ def _describe(pairs: Sequence[tuple[Row, Result]]) -> str:
 def _column(methods: Sequence[Method], dataset: Dataset, key: Conditions | None, protocol: str) -> Comparison:
     rows = [_cell(method, key, protocol) for method in methods]
     column = Comparison(rows, protocol, example_of(rows, protocol), dataset.heading)
-    if not column.data or is_benchmark(column.data):
-        for row, method in zip(rows, methods, strict=True):
+    for row, method in zip(rows, methods, strict=True):
+        if not column.data or is_benchmark(column.data):
             row.quoted = method.published.get(column.data.get("name", dataset.wanted))
+        if method.published and not row.quoted:
+            row.states = {None: "none published on these panoramas"}
     return column
 
 
