@@ -15,25 +15,28 @@ _SCORES = {name: f"validation {METRICS[name].heading}" for name in ("absrel", "r
 
 def save_curves(path: Path, history: History, steps_per_epoch: int, targets: Mapping[str, float], title: str) -> None:
     """Draw the main scores against epoch, step and wall time, each loss term, and when each target was reached."""
-    figure = Figure(figsize=(13, 10.5))
-    grid = figure.add_gridspec(4, 3, left=0.07, right=0.98, top=0.95, bottom=0.06, hspace=0.32, wspace=0.2)
+    figure = Figure(figsize=(13, 8.5))
+    grid = figure.add_gridspec(3, 3, left=0.07, right=0.98, top=0.9, bottom=0.06, hspace=0.32, wspace=0.24)
     figure.suptitle(title, parse_math=False)
-    for row, (metric, label) in enumerate(_SCORES.items()):
+    for column, (metric, label) in enumerate(_SCORES.items()):
         points = history.get(f"val/{metric}", [])
-        clocks: dict[str, list[float]] = {
+        clocks = {
             "epochs": [p.step / steps_per_epoch for p in points],
-            "steps": [p.step for p in points],
             "wall time (min)": [p.wall_time / 60 for p in points],
         }
-        for column, (clock, xs) in enumerate(clocks.items()):
-            axis = figure.add_subplot(grid[row, column], xlabel=clock, ylabel=None if column else label)
+        for row, (clock, xs) in enumerate(clocks.items()):
+            axis = figure.add_subplot(grid[row, column], xlabel=clock, ylabel=label)
             axis.plot(xs, [p.value for p in points], ".-")
-            axis.xaxis.set_major_locator(MaxNLocator(6, integer=clock == "steps"))
+            axis.locator_params(nbins=5)
             axis.grid(alpha=0.3)
             if metric in targets:
                 axis.axhline(targets[metric], color="0.4", linestyle="--", linewidth=1)
+            if clock == "epochs":
+                steps = axis.secondary_xaxis("top", (lambda x: x * steps_per_epoch, lambda x: x / steps_per_epoch))
+                steps.set_xlabel("steps")
+                steps.xaxis.set_major_locator(MaxNLocator(4, integer=True))
 
-    axis = figure.add_subplot(grid[3, :2], xlabel="steps", ylabel="training loss")
+    axis = figure.add_subplot(grid[2, :2], xlabel="steps", ylabel="training loss")
     terms = {
         name[len("train/") :]: p for name, p in history.items() if name.startswith("train/") and name != "train/lr"
     }
@@ -52,7 +55,7 @@ def save_curves(path: Path, history: History, steps_per_epoch: int, targets: Map
                 f"{point.wall_time / 60:.1f} min, {round(point.step / steps_per_epoch, 2):g} epochs, {point.step} steps"
             )
         lines.append(f"{metric} {targets[metric]:g}: {when}")
-    note = figure.add_subplot(grid[3, 2])
+    note = figure.add_subplot(grid[2, 2])
     note.set_axis_off()
     note.text(0, 1, "\n".join(lines), va="top", linespacing=1.8)
     with replacing(path) as file:

@@ -115,6 +115,16 @@ def test_published_scores_never_stand_beside_generated_ones_or_in_another_splits
     assert "Missing from Doe: none published" in Path("out/t.md").read_text("utf-8")
 
 
+def test_a_published_row_is_ranked_only_under_its_own_protocol_on_a_whole_test_set(table):
+    add_result("r/a/s", "stanford2d3d", 0.2)
+    edit("r/a/s/metrics.json", lambda result: result["scores"]["hohonet"].update(absrel=0.2))
+    methods = {"a": "r/a", "HoHoNet": {"published": "HoHoNet"}, "UniFuse": {"published": "UniFuse"}}
+    keys = {"protocol": "hohonet", "metrics": "absrel"}
+    assert [line[1] for line in table(methods, **keys)[1:]] == ["0.2000", "**0.1014**", "0.1114"]
+    edit("r/a/s/metrics.json", lambda result: result.update(partial=True))
+    assert [line[1] for line in table(methods, **keys)[1:]] == ["0.2000", "0.1014", "0.1114"]
+
+
 def test_a_column_holds_one_set_of_conditions(table, runs):
     add_result("r/a/s", "stanford2d3d", 0.2)
     add_result("r/b/s", "stanford2d3d", 0.3)

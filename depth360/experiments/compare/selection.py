@@ -84,7 +84,7 @@ def select(
 def _by_conditions(row: Row, protocol: str) -> dict[Conditions, list[Result]]:
     """A row's results on each dataset, with the newest for each seed."""
     found: dict[Conditions, dict[int | None, Result]] = {}
-    for result in row.results:
+    for result in sorted(row.results, key=lambda result: result.content["dataset"]["name"]):
         if protocol in result.content["scores"]:
             found.setdefault(conditions(result, protocol), {}).setdefault(result.seed, result)
     return {key: list(seeds.values()) for key, seeds in found.items()}
