@@ -23,8 +23,6 @@ from depth360.runs.checkpoint import KEY, trusted_sections
 from depth360.runs.config import Config, flatten
 from depth360.storage import write_yaml
 
-_REMEDY = "Test or score it again, or show only panoramas that its predictions.npz holds."
-
 
 def predict_again(row: Row, ids: Sequence[str], trust: Collection[str]) -> dict[str, Shown]:
     """What the row's first result predicted for these panoramas, on the CPU. Nothing is written.
@@ -35,8 +33,9 @@ def predict_again(row: Row, ids: Sequence[str], trust: Collection[str]) -> dict[
     result = row.results[0]
     content = result.content
     file = Path(result.folder or "", "metrics.json")
+    remedy = f"Test or score it again with --out {file.parent}, or show only panoramas that it has kept."
     if not content["inputs"]:
-        raise InputError(f"{file} is too old to tell where its data lies. {_REMEDY}")
+        raise InputError(f"{file} is too old to tell where its data lies. {remedy}")
     inputs = dict(content["inputs"])
     stored = {"data": inputs.pop("data")} | ({"model": content["model"]} if "model" in content else {})
     trusted_sections({KEY: {"config": stored}}, list(stored), file, trust)
@@ -62,7 +61,7 @@ def predict_again(row: Row, ids: Sequence[str], trust: Collection[str]) -> dict[
         try:
             command([f"--config={config}", *flags]).run()
         except InputError as error:
-            raise InputError(f"The result in {file.parent} cannot be predicted again. {error}\n{_REMEDY}") from None
+            raise InputError(f"The result in {file.parent} cannot be predicted again. {error}\n{remedy}") from None
     return found
 
 

@@ -102,7 +102,11 @@ def by_distance(column: Comparison, looks: Looks) -> Panel:
     """The rows share their truth, and so their bins and the pixels in each."""
     for row in column.rows:
         if old := next((result for result in row.results if not result.content.get("by_distance")), None):
-            raise InputError(f"{old.folder or row.name} has no error by distance. Test or score {row.name!r} again.")
+            raise InputError(
+                f"{row.name!r} has no error by distance. Test or score it again"
+                + f" with --out {old.folder}" * bool(old.folder)
+                + "."
+            )
     profile = column.rows[0].results[0].content["by_distance"]
     shares = np.array(profile["pixels"]) / sum(profile["pixels"])
     drawn = shares >= FEWEST_PIXELS

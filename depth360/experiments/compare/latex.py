@@ -56,10 +56,10 @@ def page_as_latex(floats: Mapping[str, bool]) -> str:
     lines = [
         SIGNATURE,
         r"\documentclass[10pt,twocolumn]{article}",
-        f"\\usepackage[letterpaper,textwidth={PAGE}in,textheight=9.75in,columnsep={PAGE - 2 * COLUMN}in]{{geometry}}",
+        f"\\usepackage[letterpaper,textwidth={PAGE}in,textheight=10in,columnsep={PAGE - 2 * COLUMN}in]{{geometry}}",
         r"\usepackage{amssymb,booktabs,graphicx,mathptmx}",
-        r"\pagestyle{empty}\renewcommand{\dbltopfraction}{0.9}\renewcommand{\textfraction}{0}",
-        r"\renewcommand{\topfraction}{1}\renewcommand{\dblfloatpagefraction}{0.9}\setcounter{dbltopnumber}{4}",
+        r"\pagestyle{empty}\renewcommand{\dbltopfraction}{0.9}\renewcommand{\textfraction}{0.04}",
+        r"\renewcommand{\topfraction}{0.96}\renewcommand{\dblfloatpagefraction}{0.9}\setcounter{dbltopnumber}{4}",
         r"\renewcommand{\floatpagefraction}{0.9}\makeatletter\setlength{\@fptop}{0pt}\makeatother",
         r"\begin{document}",
         *(inputs[name] for name, wide in floats.items() if wide),
