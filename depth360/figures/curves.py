@@ -1,8 +1,10 @@
 """The sheet of curves that a run keeps up to date while it trains."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -15,6 +17,8 @@ _SCORES = {name: f"validation {METRICS[name].heading}" for name in ("absrel", "r
 
 def save_curves(path: Path, history: History, steps_per_epoch: int, targets: Mapping[str, float], title: str) -> None:
     """Draw the main scores against epoch, step and wall time, each loss term, and when each target was reached."""
+    to_steps = partial(np.multiply, steps_per_epoch)
+    to_epochs = partial(np.multiply, 1 / steps_per_epoch)
     figure = Figure(figsize=(13, 8.5))
     grid = figure.add_gridspec(3, 3, left=0.07, right=0.98, top=0.9, bottom=0.06, hspace=0.32, wspace=0.24)
     figure.suptitle(title, parse_math=False)
@@ -32,7 +36,7 @@ def save_curves(path: Path, history: History, steps_per_epoch: int, targets: Map
             if metric in targets:
                 axis.axhline(targets[metric], color="0.4", linestyle="--", linewidth=1)
             if clock == "epochs":
-                steps = axis.secondary_xaxis("top", (lambda x: x * steps_per_epoch, lambda x: x / steps_per_epoch))
+                steps = axis.secondary_xaxis("top", (to_steps, to_epochs))
                 steps.set_xlabel("steps")
                 steps.xaxis.set_major_locator(MaxNLocator(4, integer=True))
 

@@ -8,10 +8,12 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 from pytest import approx
 
+from depth360.runs.user_code import fingerprints
 from depth360.storage import hold
-from tests.support.commands import ROOT, logged
+from tests.support.commands import ROOT, edit_mine, logged
 from tests.support.results import edit
 
 
@@ -53,6 +55,15 @@ def test_each_run_has_its_status_progress_best_score_and_test(run, runs):
     assert list(listing(run, "--sort=age"))[-1] == next(iter(listing(run, "--sort=progress", "--reverse"))) == "killed"
     assert list(listing(run, "--status", "finished", "--network=prior")) == ["done", "retrained"]
     assert listing(run, "--dataset=stanford") == {}
+
+
+@pytest.mark.usefixtures("lab")
+def test_an_edit_to_the_users_class_outdates_its_test(run, runs):
+    code = fingerprints(["mine.Tiny"])
+    edit(copy(runs, "a") / "eval/rooms-test/metrics.json", lambda result: result.update(code=code))
+    assert listing(run)["a"]["test"] == "stands"
+    edit_mine("2 + 0.1", "3 + 0.1")
+    assert listing(run, "--test=outdated")["a"]["note"] == "Test on rooms: mine.Tiny was edited."
 
 
 def test_the_best_comes_first_in_either_direction(run, runs):
