@@ -58,7 +58,8 @@ def test_each_run_has_its_status_progress_best_score_and_test(run, runs):
 
 
 @pytest.mark.usefixtures("lab")
-def test_an_edit_to_the_users_class_outdates_its_test(run, runs):
+def test_an_edit_to_the_users_class_outdates_its_test(run, runs, monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path)
     code = fingerprints(["mine.Tiny"])
     edit(copy(runs, "a") / "eval/rooms-test/metrics.json", lambda result: result.update(code=code))
     assert listing(run)["a"]["test"] == "stands"
