@@ -71,15 +71,33 @@ def find_config(name: str | Path) -> Path:
     raise InputError(f"There is no config {name}. Shipped ones include {', '.join(nearby[:12])}.")
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: Path, holds: str = "model, data or trainer") -> Config:
     try:
         with path.open("rb") as file:
             config = yaml.load(file, _Loader)
     except (OSError, ValueError, yaml.YAMLError) as error:
         raise InputError(f"{path} cannot be read as YAML: {error}") from error
     if not isinstance(config, dict):
-        raise InputError(f"{path} must hold sections such as model, data or trainer.")
+        raise InputError(f"{path} must hold sections such as {holds}.")
     return config
+
+
+def peek(path: Path, keys: Iterable[str]) -> list[str | None]:
+    """Single values of a stored config as text, by their dotted keys. That is much quicker than reading it all."""
+    try:
+        root = yaml.compose(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{path} cannot be read as YAML: {error}") from error
+    if not isinstance(root, yaml.MappingNode):
+        raise InputError(f"{path} holds no settings. Restore it from a sound copy.")
+    values = []
+    for dotted in keys:
+        node: yaml.Node | None = root
+        for key in dotted.split("."):
+            entries = node.value if isinstance(node, yaml.MappingNode) else ()
+            node = next((value for name, value in entries if name.value == key), None)
+        values.append(node.value if isinstance(node, yaml.ScalarNode) and node.value != "null" else None)
+    return values
 
 
 def is_stored(config: Config) -> bool:
