@@ -10,8 +10,8 @@ from typing import Any
 from depth360.engine.model_options import CONFIG_OPTION, flag_in_model, with_optimizer_in_model
 from depth360.errors import InputError
 from depth360.runs.checkpoint import KEY, trusted_sections
-from depth360.runs.config import Config, class_paths, find_config, flatten, is_stored, read_layers, split_names, written
-from depth360.runs.migrations import migrate_config
+from depth360.runs.config import Config, class_paths, find_config, flatten, read_layers, split_names, written
+from depth360.runs.migrations import as_it_was_meant
 
 _FIT_SECTIONS = ("model", "init_from", "run_dir", "accept_edits", "optimizer", "lr_scheduler")
 _MACHINE = ("cache_dir", "num_workers")  # settings of the machine that trained a checkpoint
@@ -24,7 +24,7 @@ class Arguments:
         self.flags = list(map(_from_agent, arguments) if "WANDB_SWEEP_ID" in os.environ else arguments)
         self.flags = [word for flag in self.flags for word in flag_in_model(flag)]
         self.configs = [
-            _as_it_was_meant(layer) for name in self.take("--config", "-c") for layer in read_layers(find_config(name))
+            as_it_was_meant(layer) for name in self.take("--config", "-c") for layer in read_layers(find_config(name))
         ]
         self.inherited: Config = {}  # the settings taken from a checkpoint
 
@@ -102,16 +102,11 @@ def _without_training(config: Config, trained_with: Config) -> Config:
 
 
 def as_options(configs: Sequence[Config]) -> list[str]:
-    configs = [_as_it_was_meant(config) for config in configs]
+    configs = [as_it_was_meant(config) for config in configs]
     layers = [
         layer for config in configs for part in with_optimizer_in_model(config) for layer in _without_overlaps(part)
     ]
     return [f"{CONFIG_OPTION}{json.dumps(layer, default=str, ensure_ascii=False)}" for layer in layers if layer]
-
-
-def _as_it_was_meant(config: Config) -> Config:
-    """A stored config gets the old value of each setting that was added since."""
-    return migrate_config(config) if is_stored(config) else config
 
 
 def _without_overlaps(config: Config) -> list[Config]:

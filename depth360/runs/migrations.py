@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from depth360.errors import InputError
-from depth360.runs.config import Config, read_config
+from depth360.runs.config import Config, flatten, is_stored, read_config
 from depth360.runs.renamed import RENAMED, with_new_names
 from depth360.storage import FORMAT_VERSION, read_json
 
@@ -42,6 +42,7 @@ ADDED_SETTINGS: dict[str, tuple[Any, str]] = {
     "data.keep_sparse": (False, "data.skip_damaged"),
     "data.float_scale": (1.0, "data.depth_scale"),
 }
+_SINCE_FORMAT_2 = ("model.monitor", "data.allow_overlap")  # a config has no version number, but these tell
 
 
 def read_versioned(path: Path, kind: Kind) -> dict[str, Any]:
@@ -55,6 +56,12 @@ def read_versioned(path: Path, kind: Kind) -> dict[str, Any]:
 def read_stored_config(path: Path) -> Config:
     """A config that fit or study wrote, with today's class names and every setting added since."""
     return migrate_config(read_config(path))
+
+
+def as_it_was_meant(config: Config) -> Config:
+    """A config that a user gives. If fit wrote it in format 1, it gets the old value of each setting added since."""
+    is_old = is_stored(config) and flatten(config).keys().isdisjoint(_SINCE_FORMAT_2)
+    return migrate_config(config) if is_old else config
 
 
 def migrate(content: dict[str, Any], kind: Kind, path: Path) -> dict[str, Any]:

@@ -10,9 +10,11 @@ from depth360.runs.config import read_config
 from depth360.storage import write_yaml
 from tests.support import miniature as mini
 from tests.support.commands import read_json
+from tests.support.networks import small_options
 
 FOLDER = ["--config=configs/data/folder.yaml", "--data.root=d", "--data.height=32", "--data.num_workers=0"]
 FIT = ["fit", "--config=configs/model/row_prior.yaml", *FOLDER, "--trainer.max_epochs=1", "--evaluation.panoramas=0"]
+NETWORK = small_options("unifuse")
 FAULTS = {
     "looks upside down against": lambda depth: depth[::-1],
     "looks mirrored against": lambda depth: depth[:, ::-1],
@@ -118,8 +120,9 @@ def test_a_public_datasets_file_of_another_type_is_named(run):
 
 def test_a_run_from_when_floats_were_always_metres_keeps_that_meaning(run, rooms):
     write_rooms(rooms)
-    run(*FIT, "--run_dir=r", "--data.depth_scale=0.001", "--data.float_scale=1")
+    run(*FIT, "--run_dir=r", "--data.depth_scale=0.001", "--data.float_scale=1", *NETWORK)
     config = read_config(Path("r/config.yaml"))
-    del config["data"]["init_args"]["float_scale"]
+    for section, setting in (("data", "float_scale"), ("data", "allow_overlap"), ("model", "monitor")):
+        del config[section]["init_args"][setting]
     write_yaml(Path("r/config.yaml"), config)
     assert "is finished" in run("fit", "--config=r/config.yaml", "--run_dir=r")

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 from tests.support import faults
 from tests.support.commands import PRIOR, TINY, finish, log_without_times, read_csv, read_json, start, weights
 
-TWO = ["--trainer.devices=2", "--trainer.accelerator=cpu", "--evaluation.figures_every=0"]
+TWO = ["--trainer.devices=2", "--trainer.accelerator=cpu", "--evaluation.panoramas=0"]
 
 
 def torchrun(*options):
