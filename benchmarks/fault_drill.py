@@ -64,11 +64,18 @@ class Job:
 
     def strike(self, victim: str, signum: int) -> None:
         pid = self.process.pid
-        ranks = [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
         if victim == "all":
             os.killpg(pid, signum)
         else:
-            os.kill(ranks[0 if victim == "rank 0" else -1], signum)
+            os.kill(pid if victim == "rank 0" else self._rank_1(), signum)
+
+    def _rank_1(self) -> int:
+        """Rank 0 has other children too, such as its loader's workers."""
+        pid = self.process.pid
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            if b"LOCAL_RANK=1" in Path(f"/proc/{child}/environ").read_bytes().split(b"\0"):
+                return int(child)
+        return pid  # rank 1 has not been started yet
 
     def end(self, patience: float = PATIENCE) -> tuple[int, str]:
         """The exit status and output, once no process of the job is left to write any."""
