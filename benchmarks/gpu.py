@@ -29,7 +29,6 @@ from benchmarks.networks import NETWORKS, build, sized, training_step
 from benchmarks.timing import ROOT, alternate
 from depth360 import optimize
 from depth360.__main__ import main as command_line
-from depth360.cuda_graphs import ReplayedLoss
 from depth360.lightning_modules import DepthModule
 from depth360.machine import available_cpus
 from depth360.runs.cost import device_name
@@ -65,10 +64,7 @@ def train(name: str, options: argparse.Namespace) -> str:
     batch: Any = {"rgb": rgb, "depth": 1 + rgb[:, :1]}
     autocast = torch.autocast(options.device, torch.bfloat16)
     step = training_step(module, autocast(lambda: module.training_step(batch)["loss"]))
-    plain = size / per_call(step, options)
-    peak = torch.cuda.max_memory_allocated() / 1e9
-    module._replayed = ReplayedLoss() if options.device == "cuda" else None  # as fit does on one GPU
-    return f"{size / per_call(step, options):.0f} panoramas/s; {plain:.0f} without the graph; peak {peak:.1f} GB"
+    return f"{size / per_call(step, options):.0f} panoramas/s; peak {torch.cuda.max_memory_allocated() / 1e9:.1f} GB"
 
 
 def infer(name: str, options: argparse.Namespace) -> str:
@@ -79,10 +75,7 @@ def infer(name: str, options: argparse.Namespace) -> str:
     def milliseconds(model: Any) -> str:
         return f"{1000 * per_call(torch.inference_mode()(lambda: model(rgb).flatten()[0].item()), options):.1f} ms"
 
-    replayed = milliseconds(half)
-    half.cuda_graph = False
-    full = optimize(network).to(options.device)
-    return f"{replayed}; {milliseconds(half)} without the graph; {milliseconds(full)} in float32"
+    return f"{milliseconds(half)}; {milliseconds(optimize(network).to(options.device))} in float32"
 
 
 def fit(name: str, options: argparse.Namespace) -> str:

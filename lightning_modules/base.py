@@ -12,13 +12,11 @@ from typing import Any, Literal, Self, get_type_hints
 import numpy as np
 import torch
 from lightning import Callback, LightningModule
-from lightning.pytorch.callbacks import LambdaCallback, Timer
-from lightning.pytorch.strategies import SingleDeviceStrategy
+from lightning.pytorch.callbacks import Timer
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from depth360.callbacks.loss_monitor import LossMonitor
-from depth360.cuda_graphs import ReplayedLoss
 from depth360.data.dataset import Batch
 from depth360.data.source import Split
 from depth360.datamodules.base import PanoramaDataModule
@@ -31,10 +29,9 @@ from depth360.metrics.catalogue import METRICS, DepthMetric, MetricInfo
 from depth360.metrics.protocol import INDOOR_RANGE, STANDARD
 from depth360.metrics.scoring import metric_names
 from depth360.metrics.table import BOOKKEEPING, ScoreTable
-from depth360.networks.base import DepthNetwork, DepthOutput, is_replayable
+from depth360.networks.base import DepthNetwork, DepthOutput
 from depth360.networks.recompute import recompute_in_backward
 from depth360.optimization import DEFAULT_LR, Optimization, OptimizerFactory, Schedule, SchedulerFactory
-from depth360.runs.user_code import is_users
 
 
 class DepthModule(LightningModule):
@@ -65,7 +62,6 @@ class DepthModule(LightningModule):
         lr_scheduler_interval: When that is stepped.
         metrics: Scores of your own.
         monitor: The validation score that chooses best.ckpt. That of one dataset in a mixture is val/NAME/absrel.
-        cuda_graph: On one GPU, replay each step of a shipped network and loss as a CUDA graph.
     """
 
     def __init__(
@@ -88,7 +84,6 @@ class DepthModule(LightningModule):
         lr_scheduler_interval: Literal["epoch", "step"] = "epoch",
         metrics: list[DepthMetric] | None = None,
         monitor: str = "val/absrel",
-        cuda_graph: bool = True,
     ) -> None:
         super().__init__()
         if not 0 <= min_depth < (math.inf if max_depth is None else max_depth):
@@ -108,8 +103,6 @@ class DepthModule(LightningModule):
         if activation_checkpointing:
             recompute_in_backward(network)
         self._compile = compile
-        self._cuda_graph = cuda_graph and not activation_checkpointing
-        self._replayed: ReplayedLoss | None = None
 
         self.metrics = metrics or []
         self.metric_info = METRICS | _describe(self.metrics)
@@ -180,13 +173,8 @@ class DepthModule(LightningModule):
         return self.loss_terms(self(batch["rgb"]), batch["depth"], self.training_mask(batch))
 
     def training_step(self, batch: Batch) -> dict[str, Any]:
-        if self._replayed and (replayed := self._replayed(self, self._training_terms, batch)):
-            return {"loss": replayed[0], "terms": replayed[1]}
-        terms = self._training_terms(batch)
+        terms = _compiled_loss_terms()(self, batch) if self._compile else self.batch_loss_terms(batch)
         return {"loss": sum(terms.values()), "terms": {name: term.detach() for name, term in terms.items()}}
-
-    def _training_terms(self, batch: Batch) -> dict[str, Tensor]:
-        return _compiled_loss_terms()(self, batch) if self._compile else self.batch_loss_terms(batch)
 
     def configure_callbacks(self) -> list[Callback]:
         return [] if self._callback(LossMonitor) else [LossMonitor()]
@@ -205,24 +193,12 @@ class DepthModule(LightningModule):
     def on_train_start(self) -> None:
         # Asking any earlier would start the loader's workers on epoch 0, before a resumed run has its epoch back.
         self._total_steps = self.trainer.estimated_stepping_batches
-        self._replayed = ReplayedLoss() if self._can_replay() else None
         timer = self._callback(Timer)
         self._timer = timer if timer and timer.time_remaining() is not None else None
         if self.optimization.schedule == "cosine" and not 0 <= self._total_steps < math.inf:
             raise InputError("The cosine schedule needs an end. Set trainer.max_epochs or trainer.max_steps.")
         if self.optimization.schedule == "cosine_in_time" and self._timer is None:
             raise InputError('The cosine_in_time schedule needs an end. Set trainer.max_time, as in "00:00:30:00".')
-
-    def _can_replay(self) -> bool:
-        trainer: Any = self.trainer
-        alone_on_gpu = self.device.type == "cuda" and isinstance(trainer.strategy, SingleDeviceStrategy)
-        # A user's callback may change the model between steps, and float16 needs its loss scaled before the gradients.
-        foreign = any(isinstance(one, LambdaCallback) or is_users(type(one).__module__) for one in trainer.callbacks)
-        usual = not foreign and trainer.precision != "16-mixed"
-        return self._cuda_graph and alone_on_gpu and usual and is_replayable(self)
-
-    def on_train_end(self) -> None:
-        self._replayed = None  # frees its memory
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
         if batch_idx == 0 and (seed := os.environ.get("PL_GLOBAL_SEED")):  # each epoch has its own random numbers

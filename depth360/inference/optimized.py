@@ -1,23 +1,18 @@
 """A network's inference form."""
 
 import copy
-import threading
-from collections.abc import Callable
-from functools import partial
-from typing import Literal, Self, get_args
+from typing import Literal, get_args
 
 import torch
 from torch import Tensor, nn
 
-from depth360.cuda_graphs import Recorder, call_signature, record
 from depth360.errors import check_choice
 from depth360.inference.folding import fold_batch_norms
 from depth360.inference.packing import pack_convolutions
-from depth360.networks.base import DepthNetwork, is_replayable
+from depth360.networks.base import DepthNetwork
 from depth360.tensors import channels_last, has_fast_bfloat16
 
 Precision = Literal["32", "bf16"]
-_REPLAYING = threading.Lock()  # a graph has one place for its input and one for its output
 
 
 class DepthModel(nn.Module):
@@ -26,7 +21,6 @@ class DepthModel(nn.Module):
     Attributes:
         height: The height that it was trained at, if it came from a checkpoint.
         precision: Under ``bf16``, layers run in bfloat16 on a device that is faster for it.
-        cuda_graph: Whether, on a GPU, calls with the same shape are replayed as a CUDA graph. That skips any hooks.
     """
 
     def __init__(self, network: DepthNetwork, height: int | None = None, precision: Precision = "32") -> None:
@@ -35,8 +29,6 @@ class DepthModel(nn.Module):
         self.network = network.requires_grad_(False)
         self.height = height
         self.precision = str(precision)
-        self.cuda_graph = is_replayable(network)
-        self._recorder = Recorder()
         self.eval()
 
     def uses_bfloat16(self, device: torch.device) -> bool:
@@ -53,16 +45,7 @@ class DepthModel(nn.Module):
             return self.network(rgb).depth
         cudnn = torch.backends.cudnn  # as in test, TF32 must not reach the depth
         with cudnn.flags(cudnn.enabled, cudnn.benchmark, deterministic=cudnn.deterministic, allow_tf32=False):
-            if self.cuda_graph and not rgb.requires_grad and not torch.cuda.is_current_stream_capturing():
-                with _REPLAYING:
-                    make = partial(record, lambda x: [self.network(x).depth], [rgb])
-                    if replay := self._recorder.replay_for(call_signature([rgb]), make):
-                        return replay(rgb)[0].clone()
             return self.network(rgb).depth
-
-    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        self._recorder = Recorder()  # moving the weights leaves a graph pointing at their old place
-        return super()._apply(fn, recurse)
 
 
 def optimize(network: DepthNetwork, height: int | None = None, precision: Precision = "32") -> DepthModel:

@@ -71,9 +71,3 @@ def check_share(name: str, value: float, limit: float = 1.0) -> None:
     """Refuse a share or a probability outside [0, ``limit``)."""
     if not 0 <= value < limit:
         raise InputError(f"{name} is {value}; give a value from 0 to below {limit:g}.")
-
-
-def is_replayable(*parts: nn.Module | None) -> bool:
-    """Whether a CUDA graph may stand for these. A user's class may branch in Python, which a graph would not repeat."""
-    modules = [module for part in parts if part is not None for module in part.modules()]
-    return all(type(module).__module__.startswith(("depth360.", "timm.", "torch.")) for module in modules)

@@ -18,7 +18,7 @@ Changes = dict[str, tuple[Any, Any]]  # the old and the new value of whatever di
 _FREE_SETTINGS = (
     *("data.num_workers", "data.cache_dir", "data.root", "data.*_list", "data.test_size", "data.allow_overlap"),
     *("data.depth_channel", "data.depth_kind", "data.keep_sparse", "data.float_scale"),
-    *("model.compile", "model.cuda_graph", "model.activation_checkpointing", "model.metrics", "init_from"),
+    *("model.compile", "model.activation_checkpointing", "model.metrics", "init_from"),
     *("trainer.logger*", "trainer.log_every_n_steps", "trainer.enable_*", "trainer.profiler*"),
     *("trainer.default_root_dir", "trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.strategy*"),
     *("trainer.num_sanity_val_steps", "trainer.limit_test_batches", "evaluation.*"),

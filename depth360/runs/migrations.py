@@ -25,7 +25,6 @@ ADDED_SETTINGS: dict[str, tuple[Any, str]] = {
     "model.lr_scheduler_interval": ("epoch", "model.final_lr_fraction"),
     "model.metrics": (None, "model.final_lr_fraction"),
     "model.monitor": ("val/absrel", "model.final_lr_fraction"),
-    "model.cuda_graph": (True, "model.final_lr_fraction"),  # it changes no result
     "model.network.circular_encoder": (False, "model.network.spherical_encoder"),
     "model.network.normalise": (True, "model.network.feather"),
     "model.network.geometry": ("aligned", "model.network.feather"),

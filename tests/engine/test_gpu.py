@@ -1,24 +1,17 @@
 """Tests on a CUDA GPU. DEPTH360_TEST_DEVICE=cpu rehearses them without one."""
 
-import copy
 import os
-from functools import partial
 
 import numpy as np
 import pytest
 import torch
-from lightning import Trainer
-from torch.optim import SGD
 from torch.testing import assert_close
-from torch.utils.data import DataLoader
 
 import depth360
-from depth360.cuda_graphs import Replay, ReplayedLoss, record
 from depth360.data.rooms import Rooms
-from depth360.lightning_modules import DepthModule
 from tests.engine.test_gpu_path import NETWORKS, batch, module, step
 from tests.support.commands import logged, read_json
-from tests.support.networks import small_fit, small_module
+from tests.support.networks import small_fit
 
 DEVICE = os.environ.get("DEPTH360_TEST_DEVICE", "cuda")
 pytestmark = pytest.mark.skipif(DEVICE == "cuda" and not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -70,70 +63,7 @@ def test_fit_test_and_predict(run, name):
     assert np.abs(depth - np.load("here/predictions.npz")["prediction"][0]).mean() < 1e-3
 
 
-TRAINED = [name for name in depth360.networks.NETWORKS if name != "row_prior"]
-needs_cuda = pytest.mark.skipif(DEVICE != "cuda", reason="has no counterpart on a CPU")
-
-
-@pytest.fixture
-def replays(monkeypatch):
-    calls = []
-    replay = Replay.__call__
-    monkeypatch.setattr(Replay, "__call__", lambda *arguments: calls.append(1) or replay(*arguments))
-    return calls
-
-
-@needs_cuda
-@pytest.mark.parametrize("name", TRAINED)
-def test_replayed_training_equals_plain_training(name, replays):
-    """With accumulated gradients, a smaller last batch, and weights that change between the steps."""
-    generator = torch.Generator().manual_seed(0)
-    pairs = [torch.rand(4, 32, 64, generator=generator, dtype=torch.float64).split([3, 1]) for _ in range(9)]
-    loader = DataLoader([{"rgb": rgb, "depth": 1 + depth} for rgb, depth in pairs], 2)
-    states = []
-    for cuda_graph in (False, True):
-        torch.manual_seed(0)
-        shipped = small_module(name)
-        model = DepthModule(shipped.network, shipped.loss, optimizer=partial(SGD, lr=0.01), cuda_graph=cuda_graph)
-        quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
-        Trainer(max_epochs=2, devices=1, precision="64-true", accumulate_grad_batches=2, **quiet).fit(model, loader)
-        states.append(model.state_dict())
-    assert len(replays) == 7
-    assert_close(*states, atol=1e-5, rtol=1e-4)
-
-
-@needs_cuda
-def test_a_replayed_bfloat16_step_follows_the_weights():
-    model, samples, replayed = module("contourlet").cuda(), batch("cuda"), ReplayedLoss()
-    with torch.autocast("cuda", torch.bfloat16):
-        assert replayed(model, model.batch_loss_terms, samples) is None
-        before = replayed(model, model.batch_loss_terms, samples)[0]
-    model.network.bottleneck.weight.data.normal_(std=0.1)
-    model.network.spatial.conv.weight.data.normal_(std=0.5)
-    with torch.autocast("cuda", torch.bfloat16):
-        after = replayed(model, model.batch_loss_terms, samples)[0]
-        assert_close(after, model.training_step(samples)["loss"], atol=0, rtol=1e-3)
-    assert abs(after - before) > 0.01 * before
-
-
-@needs_cuda
-@pytest.mark.parametrize("precision", ["32", "bf16"])
-@pytest.mark.parametrize("name", TRAINED)
-def test_replayed_inference_equals_plain_inference(name, precision, replays):
-    model = depth360.optimize(small_module(name).network, precision=precision).cuda()
-    inputs = torch.rand(4, 1, 3, 32, 64, device="cuda")
-    replayed = [model(rgb) for rgb in inputs]
-    model = copy.deepcopy(model)
-    model.cuda_graph = False
-    assert_close(replayed, [model(rgb) for rgb in inputs], atol=1e-4, rtol=0)
-    assert len(replays) == 3
-
-
-@needs_cuda
-def test_a_function_that_waits_for_the_gpu_is_not_recorded():
-    assert record(lambda x: [x * x.sum().item()], [torch.ones(2, device="cuda")]) is None
-
-
-@needs_cuda
+@pytest.mark.skipif(DEVICE != "cuda", reason="has no counterpart on a CPU")
 def test_what_a_gpu_cannot_do_is_explained(run):
     fit = [*small_fit("contextfusion"), "--trainer.accelerator=cuda"]
     try:
