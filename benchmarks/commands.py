@@ -58,7 +58,7 @@ def main() -> None:
             }
             print(f"{name} at height {height}, {network}")
             for command, options in commands.items():
-                seconds, peak, _ = call(*command.split(), *options)
+                seconds, peak, *_ = call(*command.split(), *options)
                 print(f"  {command:13}{seconds:6.1f} s{peak:7.0f} MB", flush=True)
             shutil.rmtree(run)
 

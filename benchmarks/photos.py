@@ -42,7 +42,7 @@ def main() -> None:
             (folder := Path(scratch, str(count))).mkdir()
             for index in range(count):
                 (folder / f"{index}.jpg").hardlink_to(f"{scratch}/1K.jpg")
-            seconds, peak, _ = call("predict", folder, *options)
+            seconds, peak, *_ = call("predict", folder, *options)
             print(f"{count} photos of 1K: {seconds:.1f} s, {peak:.0f} MB")
 
 

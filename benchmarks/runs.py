@@ -4,7 +4,6 @@ python -m benchmarks.runs [RUNS]
 """
 
 import json
-import resource
 import shutil
 import statistics
 import sys
@@ -12,13 +11,6 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import call
-
-
-def cpu_seconds(*arguments: object) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    call(*arguments)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def main() -> None:
@@ -37,7 +29,7 @@ def main() -> None:
             if number % 5 == 0:
                 (run / "run.json").write_text(json.dumps(record | {"status": "interrupted"}))
         for options in ([], ["--json"]):
-            seconds = statistics.median(cpu_seconds("runs", runs, *options) for _ in range(5))
+            seconds = statistics.median(call("runs", runs, *options).cpu_seconds for _ in range(5))
             print(f"{' '.join(['runs', *options])}, {count} runs: {seconds:.2f} CPU seconds")
 
 

@@ -1,6 +1,5 @@
 """What data stitch costs and how right it is, on generated rooms in the download's format and at its size."""
 
-import resource
 import tempfile
 from pathlib import Path
 
@@ -35,11 +34,6 @@ def absrel(panoramas: Path, truths: Path) -> list[float]:
     return errors
 
 
-def children_cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def copy_houses(house: Path, root: Path, count: int) -> None:
     for index in range(count):
         copy = root / f"house{index}"
@@ -55,11 +49,10 @@ def main() -> None:
         for count in _HOUSE_COUNTS:
             copy_houses(scratch / "house", scratch / str(count), count)
             for mode in _MODES:
-                before = children_cpu_seconds()
                 options = f"--root={scratch}/{count}", f"--out={scratch}/{mode}{count}", f"--mode={mode}"
-                peak = call("data", "stitch", *options, "--workers=2").peak_mb
-                seconds = (children_cpu_seconds() - before) / (count * len(_VIEWPOINTS))
-                print(f"{mode}, {count} houses, 2 workers: {seconds:.2f} CPU seconds a panorama, {peak:.0f} MB")
+                done = call("data", "stitch", *options, "--workers=2")
+                seconds = done.cpu_seconds / (count * len(_VIEWPOINTS))
+                print(f"{mode}, {count} houses, 2 workers: {seconds:.2f} CPU seconds a panorama, {done.peak_mb:.0f} MB")
         for mode in _MODES:
             errors = in_fresh_process(absrel, scratch / f"{mode}1/house0/pano_depth", scratch / "truth.npy")
             print(f"{mode}: AbsRel from {min(errors):.4f} to {max(errors):.4f}")

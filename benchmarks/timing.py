@@ -41,6 +41,7 @@ class Call(NamedTuple):
     seconds: float
     peak_mb: float
     printed: str
+    cpu_seconds: float  # its workers' included
 
 
 def call(*arguments: object) -> Call:
@@ -54,4 +55,4 @@ def call(*arguments: object) -> Call:
         log.seek(0)
         if process.returncode:
             raise RuntimeError(log.read())
-        return Call(seconds, usage.ru_maxrss * 1024 / 1e6, log.read())
+        return Call(seconds, usage.ru_maxrss * 1024 / 1e6, log.read(), usage.ru_utime + usage.ru_stime)
