@@ -92,8 +92,9 @@ def _is_run(marker: str, path: Path) -> bool:
 def _before_training(path: Path) -> Summary:
     """A job of a study or a sweep that has written only its output: it failed early, or is still starting."""
     log = path / "job.log"
-    last = next(reversed(_tail(log).strip().splitlines()), "")
-    errors = re.findall(r"^error: (.*)", _tail(log), re.MULTILINE) or [last] * bool(re.match(r"[\w.]+Error\b", last))
+    output = _tail(log)
+    last = next(reversed(output.strip().splitlines()), "")
+    errors = re.findall(r"^error: (.*)", output, re.MULTILINE) or [last] * bool(re.match(r"[\w.]+Error\b", last))
     note = errors[-1] if errors else "Its job has not begun to train."
     return Summary(str(path), "failed" if errors else "stopped", updated=_updated(log), test="none", note=note)
 

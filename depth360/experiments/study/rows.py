@@ -1,6 +1,7 @@
 """A study's rows and tests, as checked configs."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -140,6 +141,5 @@ def _test(name: str, folder: str, resolved: Resolved, more: list[Config]) -> Tes
 
 def _essentials(config: Config) -> str:
     flat = flatten(config)
-    return repr(
-        [(key, flat[key]) for key in sorted(flat) if key.startswith(("data.", "init_from")) or affects_results(key)]
-    )
+    kept = {key: value for key, value in flat.items() if key.startswith(("data.", "init_from")) or affects_results(key)}
+    return json.dumps(kept, sort_keys=True)
