@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from depth360.errors import InputError
-from depth360.runs.config import class_paths, find_config, read_layers, split_names
+from depth360.runs.config import class_paths, find_config, split_names
+from depth360.runs.layers import read_layers
 
 
 class OptionParser(argparse.ArgumentParser):

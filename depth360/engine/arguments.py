@@ -10,8 +10,8 @@ from typing import Any
 from depth360.engine.model_options import CONFIG_OPTION, flag_in_model, with_optimizer_in_model
 from depth360.errors import InputError
 from depth360.runs.checkpoint import KEY, trusted_sections
-from depth360.runs.config import Config, class_paths, find_config, flatten, read_layers, split_names, written
-from depth360.runs.migrations import as_it_was_meant
+from depth360.runs.config import Config, class_paths, find_config, flatten, split_names, written
+from depth360.runs.layers import read_layers
 
 _FIT_SECTIONS = ("model", "init_from", "run_dir", "accept_edits", "optimizer", "lr_scheduler")
 _MACHINE = ("cache_dir", "num_workers")  # settings of the machine that trained a checkpoint
@@ -23,9 +23,7 @@ class Arguments:
     def __init__(self, arguments: Sequence[str]) -> None:
         self.flags = list(map(_from_agent, arguments) if "WANDB_SWEEP_ID" in os.environ else arguments)
         self.flags = [word for flag in self.flags for word in flag_in_model(flag)]
-        self.configs = [
-            as_it_was_meant(layer) for name in self.take("--config", "-c") for layer in read_layers(find_config(name))
-        ]
+        self.configs = [layer for name in self.take("--config", "-c") for layer in read_layers(find_config(name))]
         self.inherited: Config = {}  # the settings taken from a checkpoint
 
     def take(self, *options: str) -> list[str]:
@@ -102,7 +100,6 @@ def _without_training(config: Config, trained_with: Config) -> Config:
 
 
 def as_options(configs: Sequence[Config]) -> list[str]:
-    configs = [as_it_was_meant(config) for config in configs]
     layers = [
         layer for config in configs for part in with_optimizer_in_model(config) for layer in _without_overlaps(part)
     ]

@@ -8,12 +8,10 @@ from typing import Any, ClassVar
 import yaml
 
 from depth360.errors import InputError
-from depth360.runs.renamed import with_new_names
 
 Config = dict[str, Any]
 
 _SHIPPED = Path(__file__).parents[1]  # the package, which holds configs/
-_STORED_SECTIONS = {"seed_everything", "init_from", "model", "data", "trainer", "evaluation"}
 # The settings that hold a path, a name or a time.
 _NAMES = re.compile(
     r"(.*\.)?(root|(train|val|test)_list|\w+_dir|part|name|project|init_from|encoder_weights|max_time|extends)"
@@ -98,32 +96,6 @@ def peek(path: Path, keys: Iterable[str]) -> list[str | None]:
             node = next((value for name, value in entries if name.value == key), None)
         values.append(node.value if isinstance(node, yaml.ScalarNode) and node.value != "null" else None)
     return values
-
-
-def is_stored(config: Config) -> bool:
-    """Whether fit wrote this config, perhaps in an earlier release."""
-    return config.keys() >= _STORED_SECTIONS
-
-
-def read_layers(path: Path, within: tuple[Path, ...] = ()) -> list[Config]:
-    """A config, preceded by those that its ``extends`` names. Each name is looked for beside the config first."""
-    if path.resolve() in within:
-        raise InputError(f"{path} extends itself. Remove it from the extends of {within[-1]}.")
-    config = read_config(path)
-    if is_stored(config):
-        config = with_new_names(config)
-    return expand_layers(config, path, within)
-
-
-def expand_layers(config: Config, path: Path, within: tuple[Path, ...] = ()) -> list[Config]:
-    """The same for a config that is written in the file ``path``."""
-    config = dict(config)
-    names = config.pop("extends", None) or []
-    bases = [
-        path.parent / str(name) if (path.parent / str(name)).is_file() else find_config(str(name))
-        for name in (names if isinstance(names, list) else [names])
-    ]
-    return [*(layer for base in bases for layer in read_layers(base, (*within, path.resolve()))), config]
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> Config:

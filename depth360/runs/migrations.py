@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from depth360.errors import InputError
-from depth360.runs.config import Config, flatten, is_stored, read_config
+from depth360.runs.config import Config, flatten, read_config
 from depth360.runs.renamed import RENAMED, with_new_names
 from depth360.storage import FORMAT_VERSION, read_json
 
@@ -41,6 +41,7 @@ ADDED_SETTINGS: dict[str, tuple[Any, str]] = {
     "data.keep_sparse": (False, "data.skip_damaged"),
     "data.float_scale": (1.0, "data.depth_scale"),
 }
+_STORED_SECTIONS = {"seed_everything", "init_from", "model", "data", "trainer", "evaluation"}
 _SINCE_FORMAT_2 = ("model.monitor", "data.allow_overlap")  # a config has no version number, but these tell
 
 
@@ -58,9 +59,10 @@ def read_stored_config(path: Path) -> Config:
 
 
 def as_it_was_meant(config: Config) -> Config:
-    """A config that a user gives. If fit wrote it in format 1, it gets the old value of each setting added since."""
-    is_old = is_stored(config) and flatten(config).keys().isdisjoint(_SINCE_FORMAT_2)
-    return migrate_config(config) if is_old else config
+    """A config that a user gives. One that fit wrote gets today's class names and, if of format 1, added settings."""
+    if not config.keys() >= _STORED_SECTIONS:
+        return config
+    return migrate_config(config) if flatten(config).keys().isdisjoint(_SINCE_FORMAT_2) else with_new_names(config)
 
 
 def migrate(content: dict[str, Any], kind: Kind, path: Path) -> dict[str, Any]:

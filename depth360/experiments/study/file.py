@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from depth360.errors import InputError, check_keys
-from depth360.runs.config import Config, expand_layers, read_config
+from depth360.runs.config import Config, read_config
+from depth360.runs.layers import expand_layers
 
 _MAX_RUNS = 1000
 
